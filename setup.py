@@ -1,14 +1,17 @@
+import re
 from pathlib import Path
 
 from setuptools import find_packages, setup
 
+ROOT = Path(__file__).parent
+[VERSION] = re.findall(r"__version__ = '(.+)'", (ROOT / 'mmpca/__init__.py').read_text('utf-8'))
 EXPORT = ['onnx', 'onnxruntime', 'onnxscript']
 
 setup(
     name='mmpca',
-    version='0.1.0',
+    version=VERSION,
     description='Segmentation with a frozen PCA shape basis (PCA-UNet), for MMSegmentation',
-    long_description=Path(__file__).with_name('README.md').read_text(encoding='utf-8'),
+    long_description=(ROOT / 'README.md').read_text(encoding='utf-8'),
     long_description_content_type='text/markdown',
     license='Apache-2.0',
     python_requires='>=3.10',
@@ -41,14 +44,27 @@ setup(
         'pooch',
         'psutil',
         'pycocotools',
+        'pyyaml',
         'rich',
         'safetensors',
         'scikit-learn',
         'scipy',
+        'tifffile',
+        'timm',
+        'wrapt',
     ],
     extras_require={
         'export': EXPORT,
-        'dev': [*EXPORT, 'hypothesis', 'mypy', 'playwright', 'pytest', 'ruff'],
+        'dev': [
+            *EXPORT,
+            'hypothesis',
+            'mypy',
+            'playwright',
+            'pytest',
+            'pytest-xdist',
+            'ruff',
+            'segmentation_models_pytorch',
+        ],
     },
     entry_points={'console_scripts': ['mmpca = mmpca.cli:main']},
 )

@@ -8,10 +8,10 @@ import numpy as np
 import torch
 from mmengine.structures import InstanceData
 
+from mmpca.benchmarking.footprint import peak_bytes
+from mmpca.benchmarking.timing import time_in_turn
 from mmpca.config_files import read_config
 from mmpca.engine.loading import build_model, ready_to_predict
-from mmpca.evaluation.footprint import peak_bytes
-from mmpca.evaluation.timing import time_in_turn
 
 SIDE, COUNTS = 384, (10, 100)
 

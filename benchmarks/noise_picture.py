@@ -8,11 +8,11 @@ import cv2
 import numpy as np
 from train_for import timed_training
 
+from mmpca.benchmarking.noise.scoring import title_of
 from mmpca.config_files import read_config
 from mmpca.datasets.images import list_images
 from mmpca.datasets.synthetic import write_synthetic_shapes
 from mmpca.denoising.scenes import read_scenes, with_predictions
-from mmpca.denoising.scoring import title_of
 from mmpca.noise import NOISES, Scene, corrupt
 from mmpca.shape import iou
 from mmpca.visualization.denoising import sheet_figure

@@ -8,13 +8,12 @@ from pathlib import Path
 import numpy as np
 from mmseg.registry import DATASETS
 
-from mmpca.cli.export import calibration_photos
-from mmpca.config_files import read_config
+from mmpca.benchmarking.timing import time_in_turn
+from mmpca.config_files import config_scope, read_config
 from mmpca.datasets.images import read_photo
-from mmpca.engine.loading import build_model, config_scope
-from mmpca.engine.onnx_export import export_onnx, open_session, quantise
+from mmpca.engine.loading import build_model
+from mmpca.engine.onnx_export import calibration_photos, export_onnx, open_session, quantise
 from mmpca.engine.predictor import Predictor
-from mmpca.evaluation.timing import time_in_turn
 from mmpca.shape import iou
 from mmpca.shape.masks import resize_labels
 

@@ -7,10 +7,10 @@ import time
 from pathlib import Path
 from typing import Any
 
-from mmpca.cli.predict import write_predictions
 from mmpca.config_files import read_config
 from mmpca.datasets.images import list_images
 from mmpca.engine.predictor import Predictor
+from mmpca.visualization.prediction_files import write_predictions
 
 
 class TimedPredictor(Predictor):

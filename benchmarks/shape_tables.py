@@ -11,11 +11,11 @@ import cv2
 import numpy as np
 import scipy.fft
 
-from mmpca.cli.mask_sources import config_source
+from mmpca.datasets.mask_sources import config_source
 from mmpca.datasets.shape_sources import Shape
-from mmpca.evaluation.tables import markdown_table
 from mmpca.shape import ShapeBasis, align_shape, fit_basis, iou
 from mmpca.shape.masks import resize
+from mmpca.tables import markdown_table
 
 PERTURBATIONS = (1, 10, 100, 1000)
 # Patch size, shape size, shared, and the paper's IoU for each number of perturbations.

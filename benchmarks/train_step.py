@@ -13,7 +13,7 @@ from mmengine.config import Config
 from mmengine.runner import Runner
 
 from mmpca.config_files import read_config
-from mmpca.engine import tune_model
+from mmpca.models.precision import tune_model
 
 ROUNDS, STEPS = 5, 4
 

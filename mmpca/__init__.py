@@ -1,21 +1,20 @@
-"""PCA-UNet for MMSegmentation. Importing this package registers all of its parts."""
+"""PCA-UNet for MMSegmentation and MMDetection.
 
-from . import stack  # isort: skip  (mmseg.models imports only after this)
-from . import baselines, datasets, denoising, engine, evaluation, models, noise, shape
+Importing this package registers its parts with both libraries, but loads neither: each part is
+imported when it is first used.
+"""
+
+import importlib
+from typing import Any
+
+from . import registration, stack  # noqa: F401
 from .errors import InputError
 
-if stack.ops.HAS_MMDET:
-    from . import detection  # noqa: F401
+__version__ = '0.2.0'
+__all__ = ['InputError']
 
-__all__ = [
-    'InputError',
-    'baselines',
-    'datasets',
-    'denoising',
-    'engine',
-    'evaluation',
-    'models',
-    'noise',
-    'shape',
-    'stack',
-]
+
+def __getattr__(name: str) -> Any:
+    if name in ('noise', 'shape'):
+        return importlib.import_module(f'.{name}', __name__)
+    raise AttributeError(f'module {__name__!r} has no attribute {name!r}')

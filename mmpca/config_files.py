@@ -1,13 +1,14 @@
 """Finding and reading a config, by its path or by the name of a packaged one."""
 
 import difflib
+import importlib.util
 from pathlib import Path
 from typing import Any
 
 from mmengine.config import Config
+from mmengine.registry import DefaultScope
 
 from .errors import InputError
-from .stack.ops import HAS_MMDET
 
 _PACKAGE = Path(__file__).resolve().parent
 # Inside the package once it is installed, and beside it in a checkout.
@@ -50,7 +51,7 @@ def read_config(name: str, options: dict[str, Any] | None = None) -> Config:
             f'Cannot read the config {path}: {type(error).__name__}: {reason}'
         ) from error
     config.merge_from_dict(options or {})
-    if is_for_mmdet(config) and not HAS_MMDET:
+    if is_for_mmdet(config) and not importlib.util.find_spec('mmdet'):
         raise InputError(f'{path} needs MMDetection: pip install mmdet')
     return config
 
@@ -68,3 +69,8 @@ def read_segmentor_config(name: str, options: dict[str, Any] | None = None) -> C
     if is_for_mmdet(config):
         raise InputError(f'{name} is an MMDet config, and this command takes only those of MMSeg.')
     return config
+
+
+def config_scope(config: Config) -> Any:
+    """A context in which the config's type names are found."""
+    return DefaultScope.overwrite_default_scope(config.get('default_scope', 'mmseg'))

@@ -8,7 +8,7 @@ import numpy as np
 from mmengine.config import Config
 from support import CONFIGS, noise_photo, save
 
-from mmpca.detection.masks import encode_mask
+from mmpca.datasets.instance_masks import encode_mask
 
 SIZE = (64, 96)
 CLASSES = ['disc', 'square']

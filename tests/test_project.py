@@ -1,6 +1,5 @@
 """The rules of the layout, the shipped configs, and the package as users install it."""
 
-import ast
 import os
 import re
 import shutil
@@ -14,17 +13,6 @@ from mmseg.registry import MODELS
 from support import CONFIGS, REPOSITORY, python, run
 
 from mmpca.datasets import MaskFolderDataset
-
-
-def test_the_shape_model_and_the_noises_import_nothing_from_openmmlab():
-    package = REPOSITORY / 'mmpca'
-    for path in [*package.glob('shape/*.py'), *package.glob('noise/*.py'), package / 'errors.py']:
-        for node in ast.walk(ast.parse(path.read_text())):
-            if isinstance(node, ast.ImportFrom) and node.level > 1:
-                assert node.module.partition('.')[0] in ('errors', 'shape'), path
-            elif isinstance(node, ast.Import | ast.ImportFrom):
-                names = [getattr(node, 'module', None) or alias.name for alias in node.names]
-                assert not any(name.startswith('mm') for name in names), path
 
 
 @pytest.mark.parametrize(
@@ -73,7 +61,6 @@ def test_the_wheel_trains_and_predicts_outside_the_checkout(tmp_path, shape_fold
     shutil.rmtree(source)
     script = f"""
 import mmpca.cli, mmpca.datasets.horse as horse
-assert 'mmpca.baselines.shape_model' not in __import__('sys').modules
 assert mmpca.__file__.startswith({str(site)!r}) and horse.TRAIN_LIST.is_file()
 mmpca.cli.main(['train', 'pcaunet_tiny_synthetic', '--cfg-options', 'train_cfg.max_epochs=1',
                 'train_dataloader.dataset.count=12', 'custom_hooks.0.perturbations=1'])

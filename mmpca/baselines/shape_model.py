@@ -9,8 +9,9 @@ from mmengine.structures import PixelData
 from mmseg.models import SegDataPreProcessor
 from mmseg.structures import SegDataSample
 
-from ..denoising.scenes import ALIGNED_SIZE
 from ..errors import InputError
+from ..models.inference import to_labels
+from ..shape.alignment import ALIGNED_SIZE
 
 
 class ShapeModel(BaseModel):
@@ -30,26 +31,34 @@ class ShapeModel(BaseModel):
         """Scores that are positive on the shape, (N, h, w) at any resolution."""
         raise NotImplementedError
 
+    def inference(self, inputs: torch.Tensor, image_metas: Any = None) -> torch.Tensor:
+        """Logits of the background and the shape, as MMSeg's segmentors give them."""
+        scores = self.denoise(_aligned(inputs)[:, 0])[:, None]
+        scores = F.interpolate(scores.float(), ALIGNED_SIZE, mode='bilinear')
+        return torch.cat([-scores, scores], dim=1)
+
     def forward(self, inputs: torch.Tensor, data_samples: Any = None, mode: str = 'tensor') -> Any:
-        if inputs.shape[2:] != (ALIGNED_SIZE, ALIGNED_SIZE):
-            raise InputError(
-                f'{type(self).__name__} takes aligned shapes, not {tuple(inputs.shape[2:])} '
-                'pixels: use a DenoisingDataset with aligned=True.'
-            )
         if mode == 'loss':
             shapes = torch.cat([sample.gt_sem_seg.data for sample in data_samples]).float()
             indices = [sample.sample_idx for sample in data_samples]
-            return self.loss(shapes, torch.tensor(indices, device=shapes.device))
-        scores = self.denoise(inputs[:, 0])[:, None]
-        scores = F.interpolate(scores.float(), ALIGNED_SIZE, mode='bilinear')
-        logits = torch.cat([-scores, scores], dim=1)
+            return self.loss(_aligned(shapes), torch.tensor(indices, device=shapes.device))
+        logits = self.inference(inputs)
         if mode == 'tensor':
             return logits
         samples = data_samples or [SegDataSample() for _ in inputs]
         for sample, each in zip(samples, logits, strict=True):
             sample.seg_logits = PixelData(data=each)
-            sample.pred_sem_seg = PixelData(data=(each[1:] > 0).long())
+            sample.pred_sem_seg = PixelData(data=to_labels(self, each)[None])
         return samples
+
+
+def _aligned(masks: torch.Tensor) -> torch.Tensor:
+    if masks.shape[-2:] != (ALIGNED_SIZE, ALIGNED_SIZE):
+        raise InputError(
+            f'A shape model takes aligned shapes, not {tuple(masks.shape[-2:])} pixels: use a '
+            'DenoisingDataset with aligned=True.'
+        )
+    return masks
 
 
 def shrink(masks: torch.Tensor, size: int) -> torch.Tensor:

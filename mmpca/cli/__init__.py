@@ -1,10 +1,15 @@
-"""The `mmpca` command. Each subcommand is a module here with `main(arguments)`."""
+"""The `mmpca` command. Each subcommand is a module here with `main(arguments)`.
+
+A subcommand imports PyTorch and OpenMMLab only after it has parsed its arguments, so that `--help`
+and a mistyped option answer at once.
+"""
 
 import argparse
 import importlib
 import sys
 from collections.abc import Sequence
 
+from .. import __version__
 from ..errors import InputError
 
 COMMANDS = {
@@ -31,6 +36,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         epilog='`mmpca COMMAND --help` lists the options of a command.',
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
+    parser.add_argument('--version', action='version', version=f'mmpca {__version__}')
     parser.add_argument('command', choices=COMMANDS)
     command = parser.parse_args(arguments[:1]).command
     try:

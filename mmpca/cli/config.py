@@ -1,21 +1,20 @@
 """`mmpca config`: a copy of a config with all that it inherits written out."""
 
-import argparse
 from pathlib import Path
 
-from mmengine.config import Config, DictAction
+from mmengine.config import Config
 
 from ..config_files import packaged_configs, read_config
 from ..errors import require_new_file, writing_to
+from .options import command_parser
 
 PIPELINES = ('train_pipeline', 'test_pipeline')
 
 
 def main(arguments: list[str]) -> None:
-    parser = argparse.ArgumentParser(prog='mmpca config', description=__doc__)
+    parser = command_parser('config', __doc__)
     parser.add_argument('name', nargs='?', help='a packaged config or a path; leave out to list')
     parser.add_argument('-o', '--out', type=Path, help='the new .py file (default: print it)')
-    parser.add_argument('--cfg-options', nargs='+', action=DictAction, help='key=value changes')
     options = parser.parse_args(arguments)
     if options.name is None:
         print('\n'.join(packaged_configs()))

@@ -1,32 +1,28 @@
 """`mmpca denoise`: a cleaned copy of each mask, at its size."""
 
-import argparse
 from pathlib import Path
 
-from mmengine.config import DictAction
-from PIL import Image
-
-from ..config_files import read_config
-from ..datasets.shape_sources import read_binary_mask
-from ..denoising.denoiser import Denoiser
 from ..errors import InputError, writing_to
-from ..output_names import unique_stems
-from ..progress import progress
-from .image_files import MARKER, fail_if_skipped, find_images, protect_files
-from .mask_sources import word_or_list
+from .options import add_device, add_mask_values, add_model, add_out, command_parser
 
 
 def main(arguments: list[str]) -> None:
-    parser = argparse.ArgumentParser(prog='mmpca denoise', description=__doc__)
-    add = parser.add_argument
-    add('config', help='of a denoiser: a path, or the name of a packaged config')
-    add('checkpoint')
-    add('masks', nargs='+', type=Path, help='files, or folders to search')
-    add('-o', '--out', type=Path, default=Path('denoised'), help='default: %(default)s')
-    add('--mask-values', type=word_or_list, default='auto', help='as in MaskFolderDataset')
-    add('--device', help='such as cpu or cuda:0 (default: a GPU if there is one)')
-    add('--cfg-options', nargs='+', action=DictAction, help='key=value changes')
+    parser = command_parser('denoise', __doc__)
+    add_model(parser)
+    parser.add_argument('masks', nargs='+', type=Path, help='files, or folders to search')
+    add_out(parser, 'denoised')
+    add_mask_values(parser)
+    add_device(parser)
     options = parser.parse_args(arguments)
+
+    from PIL import Image
+
+    from ..config_files import read_config
+    from ..datasets.shape_sources import read_binary_mask
+    from ..denoising.denoiser import Denoiser
+    from ..engine.image_files import MARKER, fail_if_skipped, find_images, protect_files
+    from ..output_names import unique_stems
+    from ..progress import progress
 
     inputs = find_images(options.masks, 'masks')
     outputs = [options.out / f'{stem}.png' for stem in unique_stems(inputs)]

@@ -1,28 +1,26 @@
 """`mmpca explain`: a page on which to read and edit the coefficients behind a prediction."""
 
-import argparse
 from pathlib import Path
 
-from mmengine.config import DictAction
-
-from ..config_files import read_segmentor_config
-from ..datasets.images import read_photo
-from ..engine.explanation import explain
-from ..engine.predictor import Predictor
 from ..errors import refuse_to_replace, require_new_file, writing_to
-from ..visualization.explorer import explorer_page
-from ..visualization.figures import coefficients_figure
+from .options import add_device, add_model, command_parser
 
 
 def main(arguments: list[str]) -> None:
-    parser = argparse.ArgumentParser(prog='mmpca explain', description=__doc__)
-    parser.add_argument('config', help='a path, or the name of a packaged config')
-    parser.add_argument('checkpoint')
+    parser = command_parser('explain', __doc__)
+    add_model(parser)
     parser.add_argument('photo', type=Path)
     parser.add_argument('-o', '--out', type=Path, help="default: the photo's stem, with .html")
-    parser.add_argument('--device', help='such as cpu or cuda:0 (default: a GPU if there is one)')
-    parser.add_argument('--cfg-options', nargs='+', action=DictAction, help='key=value changes')
+    add_device(parser)
     options = parser.parse_args(arguments)
+
+    from ..config_files import read_segmentor_config
+    from ..datasets.images import read_photo
+    from ..engine.explanation import explain
+    from ..engine.predictor import Predictor
+    from ..visualization.explorer import explorer_page
+    from ..visualization.figures import coefficients_figure
+
     page = options.out or Path(f'{options.photo.stem}.html')
     require_new_file(page, '.html')
     maps = page.with_name(f'{page.stem}_coefficients.png')

@@ -1,31 +1,15 @@
 """`mmpca export`: a trained model as ONNX, with free batch and image size."""
 
-import argparse
-from collections.abc import Iterator
 from pathlib import Path
 
-import numpy as np
-from mmengine.config import Config, DictAction
-
-from ..config_files import read_segmentor_config
-from ..datasets.images import read_photo
-from ..engine.loading import build_model
-from ..engine.onnx_export import export_onnx, quantise
-from ..engine.predictor import photo_pipeline, run_pipeline
 from ..errors import require_new_file, writing_to
-from ..whole_files import draft_of
-from .image_files import find_images
-
-CALIBRATION_PHOTOS = 32
+from .options import add_model, add_out, command_parser
 
 
 def main(arguments: list[str]) -> None:
-    parser = argparse.ArgumentParser(prog='mmpca export', description=__doc__)
-    parser.add_argument('config', help='a path, or the name of a packaged config')
-    parser.add_argument('checkpoint')
-    parser.add_argument(
-        '-o', '--out', type=Path, default=Path('model.onnx'), help='default: %(default)s'
-    )
+    parser = command_parser('export', __doc__)
+    add_model(parser)
+    add_out(parser, 'model.onnx')
     parser.add_argument(
         '--int8',
         nargs='+',
@@ -33,8 +17,14 @@ def main(arguments: list[str]) -> None:
         metavar='PHOTOS',
         help='quantise, with ranges from these training photos or folders of them',
     )
-    parser.add_argument('--cfg-options', nargs='+', action=DictAction, help='key=value changes')
     options = parser.parse_args(arguments)
+
+    from ..config_files import read_segmentor_config
+    from ..engine.image_files import find_images
+    from ..engine.loading import build_model
+    from ..engine.onnx_export import calibration_photos, export_onnx, quantise
+    from ..whole_files import draft_of
+
     require_new_file(options.out, '.onnx')
     config = read_segmentor_config(options.config, options.cfg_options)
     photos = list(calibration_photos(config, find_images(options.int8))) if options.int8 else []
@@ -50,10 +40,3 @@ def main(arguments: list[str]) -> None:
         f'Wrote {options.out}. Its input `images` is uint8 RGB (N, H, W, 3): resize photos as the '
         "config's test pipeline does, and the file does the rest."
     )
-
-
-def calibration_photos(config: Config, paths: list[Path]) -> Iterator[np.ndarray]:
-    """An evenly spread few, as RGB at the size that the network sees."""
-    pipeline = photo_pipeline(config)
-    for path in paths[:: len(paths) // CALIBRATION_PHOTOS + 1]:
-        yield run_pipeline(pipeline, read_photo(path))['inputs'].flip(0).permute(1, 2, 0).numpy()

@@ -1,30 +1,30 @@
 """`mmpca fit`: a basis file, and pictures of it, from masks."""
 
-import argparse
-from pathlib import Path
-
-import numpy as np
-
 from ..errors import refuse_to_replace, require_new_file, writing_to
-from ..progress import progress
-from ..shape import fit_basis
-from ..shape.alignment import SIZE
-from ..shape.fitting import check_basis_size
-from ..visualization.figures import components_figure, spectrum_figure
-from .mask_sources import add_source_arguments, named_shapes
+from .options import add_mask_sources, add_out, command_parser
 
 
 def main(arguments: list[str]) -> None:
-    parser = argparse.ArgumentParser(prog='mmpca fit', description=__doc__)
-    add_source_arguments(parser, 'train')
+    parser = command_parser('fit', __doc__)
+    add_mask_sources(parser, 'train')
     add = parser.add_argument
-    add('-o', '--out', type=Path, default=Path('basis.safetensors'), help='default: %(default)s')
+    add_out(parser, 'basis.safetensors')
     add('--patch-size', type=int, default=32, help='default: %(default)s')
     add('--num-components', type=int, default=64, help='default: %(default)s')
     add('--perturbations', type=int, default=10, help='of each shape (default: %(default)s)')
     add('--grid', action='store_true', help='a separate PCA for each place on the grid')
     add('--seed', type=int, default=0)
     options = parser.parse_args(arguments)
+
+    import numpy as np
+
+    from ..datasets.mask_sources import named_shapes
+    from ..progress import progress
+    from ..shape import fit_basis
+    from ..shape.alignment import SIZE
+    from ..shape.figures import components_figure, spectrum_figure
+    from ..shape.fitting import check_basis_size
+
     out = options.out
     require_new_file(out, '.safetensors')
     components, spectrum = (

@@ -1,25 +1,25 @@
 """`mmpca join`: one checkpoint for a two-step config, from those of its two steps."""
 
-import argparse
 from pathlib import Path
 
-import torch
-from mmengine.config import DictAction
-
-from ..config_files import is_two_step, read_config
-from ..engine.loading import build_model, load_weights
 from ..errors import InputError, require_new_file, writing_to
-from ..whole_files import draft_of
+from .options import command_parser
 
 
 def main(arguments: list[str]) -> None:
-    parser = argparse.ArgumentParser(prog='mmpca join', description=__doc__)
+    parser = command_parser('join', __doc__)
     parser.add_argument('config', help='such as frcnn-pcaunet_r50_horse')
     parser.add_argument('detector', help="the first step's checkpoint")
     parser.add_argument('segmentor', help="the second step's checkpoint")
     parser.add_argument('-o', '--out', type=Path, required=True, help='the new checkpoint')
-    parser.add_argument('--cfg-options', nargs='+', action=DictAction, help='key=value changes')
     options = parser.parse_args(arguments)
+
+    import torch
+
+    from ..config_files import is_two_step, read_config
+    from ..engine.loading import build_model, load_weights
+    from ..whole_files import draft_of
+
     require_new_file(options.out, '.pth')
     config = read_config(options.config, options.cfg_options)
     if not is_two_step(config):

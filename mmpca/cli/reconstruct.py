@@ -1,29 +1,27 @@
 """`mmpca reconstruct`: how much of each shape survives encoding and decoding."""
 
-import argparse
 import heapq
-import time
 from collections import defaultdict
 from pathlib import Path
 from statistics import fmean
 
 from ..errors import refuse_to_replace, writing_to
-from ..evaluation.tables import markdown_table, write_csv
-from ..shape import ShapeBasis, iou
-from ..shape.alignment import SIZE
-from ..visualization.figures import Reconstruction, worst_cases_figure
-from .mask_sources import add_source_arguments, named_shapes
-
-WORST_CASES = 8
+from .options import add_mask_sources, add_out, command_parser, new_run_folder
 
 
 def main(arguments: list[str]) -> None:
-    parser = argparse.ArgumentParser(prog='mmpca reconstruct', description=__doc__)
+    parser = command_parser('reconstruct', __doc__)
     parser.add_argument('basis', type=Path, help='a file from `mmpca fit`')
-    add_source_arguments(parser, 'test')
-    folder = Path('work_dirs', 'reconstruct', time.strftime('%Y%m%d_%H%M%S'))
-    parser.add_argument('-o', '--out', type=Path, default=folder, help='default: %(default)s')
+    add_mask_sources(parser, 'test')
+    add_out(parser, new_run_folder('reconstruct'))
     options = parser.parse_args(arguments)
+
+    from ..datasets.mask_sources import named_shapes
+    from ..shape import ShapeBasis, iou
+    from ..shape.alignment import SIZE
+    from ..tables import markdown_table, write_csv
+    from ..visualization.figures import WORST_CASES, Reconstruction, worst_cases_figure
+
     files = [options.out / name for name in ('per_image.csv', 'per_class.md', 'worst.png')]
     refuse_to_replace(*files)
     basis = ShapeBasis.load(options.basis)

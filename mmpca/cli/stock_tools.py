@@ -5,23 +5,24 @@ import runpy
 import sys
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
 from ..config_files import find_config, is_for_mmdet, is_two_step, read_config
 from ..errors import InputError
+from .model_source import command_config
 
 FOLDER_FLAGS = ('--work-dir', '--out', '--show-dir')
 
 
 def run_stock_tool(name: str, arguments: list[str]) -> None:
     """Run `tools/<name>.py` of the config's library. The config may be a packaged one's name."""
-    with mock.patch.object(sys, 'argv', [f'mmpca {name}', *arguments]):
+    own_arguments, sys.argv = sys.argv, [f'mmpca {name}', *arguments]
+    try:
         position = _config_position(sys.argv)
         if position is None:
             # MMSeg's parser gives the help, or says which argument was meant as the config.
             read_config(_tool('mmseg', name)['parse_args']().config)
             raise InputError('The config must be a .py, .json or .yaml file.')
-        config = read_config(sys.argv[position])
+        config = command_config(sys.argv[position])
         if name == 'train' and is_two_step(config):
             first, second = config.get('steps', ("the detector's config", 'the crop config'))
             raise InputError(
@@ -31,6 +32,8 @@ def run_stock_tool(name: str, arguments: list[str]) -> None:
             )
         sys.argv[position] = str(find_config(sys.argv[position]))
         _tool('mmdet' if is_for_mmdet(config) else 'mmseg', name)['main']()
+    finally:
+        sys.argv = own_arguments
 
 
 def _config_position(argv: list[str]) -> int | None:

@@ -50,7 +50,7 @@ def open_image(path: Path) -> Iterator[Image.Image]:
 
 
 def read_photo(path: Path) -> np.ndarray:
-    """An upright 8-bit BGR array, the same as MMSeg's `LoadImageFromFile` gives."""
+    """An upright 8-bit RGB array."""
     with open_image(path) as image:
         if image.format in ('JPEG', 'MPO'):
             # Older OpenCV fills a truncated JPEG with grey. Pillow objects, even at an eighth.
@@ -59,7 +59,12 @@ def read_photo(path: Path) -> np.ndarray:
         photo = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR)
     if photo is None:
         raise _unreadable(path)
-    return photo
+    return swap_red_and_blue(photo)
+
+
+def swap_red_and_blue(photo: np.ndarray) -> np.ndarray:
+    """RGB, which the public functions use, to the BGR of OpenMMLab's pipelines, or back."""
+    return cv2.cvtColor(photo, cv2.COLOR_RGB2BGR)
 
 
 def photo_size(path: Path) -> tuple[int, int]:

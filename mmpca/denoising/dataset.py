@@ -81,10 +81,18 @@ class DenoisingDataset(BaseDataset):
         return [dict(img_path=path) for path in self.scenes]
 
     def __getitem__(self, key: int | Draw) -> Any:
-        index = key.sample if isinstance(key, Draw) else key
-        if isinstance(key, Draw) or self.test_mode:
-            # Every transform, ours or another's, draws from NumPy's global generator.
-            np.random.seed(key.seed if isinstance(key, Draw) else index % len(self))
+        if not isinstance(key, Draw) and not self.test_mode:
+            return self._sample(key)
+        index, seed = key if isinstance(key, Draw) else (key, key % len(self))
+        # Every transform, ours or another's, draws from NumPy's global generator, so borrow it.
+        state = np.random.get_state()
+        np.random.seed(seed)
+        try:
+            return self._sample(index)
+        finally:
+            np.random.set_state(state)
+
+    def _sample(self, index: int) -> Any:
         info = self.get_data_info(index)
         sample: Any = info | sample_of(self.scenes[info['img_path']])
         if self.pose:

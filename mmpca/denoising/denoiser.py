@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 from mmengine.config import Config
 
-from ..engine.predictor import predictor_for
+from ..engine.detector import predictor_for
 from ..errors import InputError
-from ..shape.alignment import centre_and_spread
+from ..shape.alignment import ALIGNED_SCALE, ALIGNED_SIZE, centre_and_spread
 from ..shape.crops import Square
 from ..shape.masks import as_binary, resize_labels, resize_mask, size_for_long_side
-from .scenes import ALIGNED_SCALE, ALIGNED_SIZE, UNALIGNED_SIDE
+from .scenes import UNALIGNED_SIDE
 from .transforms import as_photo
 
 # A frame is this much larger than its shape, and is used if it is at most this share of the mask.

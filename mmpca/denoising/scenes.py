@@ -10,20 +10,19 @@ import numpy as np
 from mmengine.logging import print_log
 from mmengine.registry import DATASETS
 
-from ..config_files import read_config
-from ..datasets.images import read_photo
+from ..config_files import config_scope, read_config
+from ..datasets.images import read_photo, swap_red_and_blue
 from ..datasets.mask_coding import IGNORE
 from ..datasets.shape_sources import read_labels, unwrap_dataset
-from ..engine.loading import config_scope
-from ..engine.predictor import predictor_for
+from ..engine.detector import predictor_for
 from ..errors import InputError
 from ..noise import Scene, foreground_probability
 from ..progress import progress
-from ..shape.alignment import alignment_matrix
+from ..shape.alignment import ALIGNED_SCALE, ALIGNED_SIZE, alignment_matrix
 from ..shape.masks import resize, resize_mask, size_for_long_side
 
-# The slides' canvas and scale, and the longer side that we give a mask that is not aligned.
-ALIGNED_SIZE, ALIGNED_SCALE, UNALIGNED_SIDE = 128, 40, 256
+# The longer side of a mask that is not aligned.
+UNALIGNED_SIDE = 256
 CLUSTERS = (8, 24, 72)
 
 Scenes = dict[Path, Scene]
@@ -42,7 +41,10 @@ def read_scenes(masks: dict[str, Any], with_probabilities: bool = True) -> Scene
         path, labels = Path(part.get_data_info(index)['img_path']), read_labels(part, index)
         size = size_for_long_side(labels.shape, UNALIGNED_SIDE)
         mask = resize_mask((labels != 0) & (labels != IGNORE), size)
-        photo, rng = resize(read_photo(path), size), np.random.default_rng(number)
+        photo, rng = (
+            resize(swap_red_and_blue(read_photo(path)), size),
+            np.random.default_rng(number),
+        )
         greys.append(cv2.cvtColor(photo, cv2.COLOR_BGR2GRAY))
         if mask.any():
             maps = probability_maps(mask, photo, CLUSTERS if with_probabilities else (), rng)

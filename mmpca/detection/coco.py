@@ -10,9 +10,9 @@ from mmdet.registry import DATASETS
 
 from ..datasets.folder import data_folder
 from ..datasets.images import photo_size
+from ..datasets.instance_masks import box_of, decode_mask, encode_mask
 from ..errors import InputError, first_few
 from .instances import InstanceDataset, Record
-from .masks import box_of, decode_mask, encode_mask
 
 
 @DATASETS.register_module()

@@ -5,20 +5,17 @@ from typing import Any
 
 import torch
 from mmcv.transforms import BaseTransform
-from mmdet.registry import DATASETS as DET_DATASETS
 from mmengine.dataset import BaseDataset
 from mmseg.registry import DATASETS, TRANSFORMS
-from torchvision.ops import box_iou
 
 from ..config_files import read_config
 from ..datasets.folder import BINARY_PALETTE
 from ..datasets.images import read_photo
+from ..datasets.instance_masks import Record, decode_mask, objects_in
 from ..datasets.shape_sources import Shape
 from ..datasets.transforms import crop_sample
+from ..engine.detector import Detector
 from ..progress import progress
-from .instances import Record, objects_in
-from .masks import decode_mask
-from .predictor import Detector
 
 MATCHING_IOU = 0.5
 
@@ -43,7 +40,7 @@ class InstanceCropDataset(BaseDataset):
         super().__init__(**kwargs)
 
     def load_data_list(self) -> list[dict[str, Any]]:
-        source = DET_DATASETS.build({**self.instances, '_scope_': 'mmdet'})
+        source = DATASETS.build({**self.instances, '_scope_': 'mmdet'})
         records = [source.get_data_info(index) for index in range(len(source))]
         records = list(filter(objects_in, records))
         if self.detector:
@@ -69,6 +66,8 @@ class InstanceCropDataset(BaseDataset):
 
 
 def _adopt_detected_boxes(record: Record, detector: Detector) -> None:
+    from torchvision.ops import box_iou  # slow to import, and every data set loads this module
+
     found = detector.detect(read_photo(Path(record['img_path']))).pred_instances.cpu()
     for instance in objects_in(record):
         matching = box_iou(torch.tensor([instance['bbox']]), found.bboxes)[0] >= MATCHING_IOU

@@ -5,9 +5,9 @@ from typing import Any
 from mmdet.registry import HOOKS
 from mmengine.runner import Runner
 
-from ..engine.guard_hook import RunGuardHook, built_datasets
-from ..engine.unwrap import bare_model
 from ..errors import InputError, first_few
+from ..hooks.guard import RunGuardHook
+from ..hooks.runner_parts import bare_model, built_datasets
 from .two_step import TwoStepSegmentor
 
 

@@ -15,6 +15,7 @@ from ..datasets.folder import (
     summarise_files,
 )
 from ..datasets.images import turn_upright
+from ..datasets.instance_masks import instance_of
 from ..datasets.mask_coding import IGNORE
 from ..datasets.mask_file import MaskFile
 from ..datasets.mask_frame import decide_frame, summarise_photo
@@ -22,7 +23,6 @@ from ..datasets.mask_summary import summarise_mask
 from ..errors import InputError
 from ..shape.masks import resize
 from .instances import InstanceDataset, Record
-from .masks import instance_of
 
 
 @DATASETS.register_module()

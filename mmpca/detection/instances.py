@@ -9,12 +9,10 @@ from mmdet.registry import DATASETS
 from mmseg.registry import DATASETS as SEG_DATASETS
 
 from ..datasets.images import photo_size
+from ..datasets.instance_masks import Record, decode_mask, instance_of, objects_in
 from ..datasets.shape_sources import Shape
 from ..errors import InputError
 from ..shape.masks import resize_labels
-from .masks import decode_mask, instance_of
-
-Record = dict[str, Any]
 
 
 class InstanceDataset(BaseDetDataset):
@@ -37,11 +35,6 @@ class InstanceDataset(BaseDetDataset):
         for instance in objects_in(record):
             mask = decode_mask(instance['mask'], (record['height'], record['width']))
             yield Shape(record['img_path'], names[instance['bbox_label']], mask)
-
-
-def objects_in(record: Record) -> list[dict[str, Any]]:
-    """Its instances, less the crowds."""
-    return [instance for instance in record['instances'] if not instance['ignore_flag']]
 
 
 @DATASETS.register_module()

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from mmdet.registry import METRICS
 
+from ..datasets.instance_masks import decode_mask, label_map, predicted_label_map
 from ..datasets.mask_coding import IGNORE
 from ..errors import InputError
 from ..evaluation import ShapeIoUMetric
-from .masks import decode_mask, label_map, predicted_label_map
 
 
 @METRICS.register_module(name='ShapeIoUMetric')

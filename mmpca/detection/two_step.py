@@ -11,15 +11,14 @@ from mmdet.registry import MODELS
 from mmengine.model import BaseModel
 from mmengine.structures import InstanceData
 from mmseg.registry import MODELS as SEG_MODELS
-from mmseg.structures import SegDataSample
 
-from ..datasets.images import read_photo
+from ..datasets.images import read_photo, swap_red_and_blue
+from ..datasets.instance_masks import SCORE_THRESHOLD, label_map
 from ..errors import InputError, first_few
+from ..models.inference import logits_of, network_input
 from ..shape.crops import Square
-from .masks import SCORE_THRESHOLD, label_map
 
 
-@SEG_MODELS.register_module()
 @MODELS.register_module()
 class TwoStepSegmentor(BaseModel):
     """Gives each sample `pred_instances` with masks, and `pred_mask`, their `label_map`.
@@ -129,11 +128,8 @@ class TwoStepSegmentor(BaseModel):
 
     def _scores(self, crops: list[np.ndarray]) -> np.ndarray:
         """Positive on the object."""
-        batch = dict(inputs=[torch.from_numpy(crop).permute(2, 0, 1) for crop in crops])
-        batch['data_samples'] = [SegDataSample() for _ in crops]  # type: ignore[misc]
-        inputs = self.segmentor.data_preprocessor(batch, False)['inputs']
-        results = self.segmentor(inputs, None, mode='predict')
-        logits = torch.stack([result.seg_logits.data for result in results]).float()
+        images = torch.from_numpy(np.stack(crops)).permute(0, 3, 1, 2)
+        logits = logits_of(self.segmentor, network_input(self.segmentor, images))
         return (logits[:, 1] - logits[:, 0])[:, : self.crop_size, : self.crop_size].cpu().numpy()
 
 
@@ -143,7 +139,7 @@ def _photo_of(sample: Any) -> np.ndarray:
         return sample.pop('photo')
     if not sample.get('img_path'):
         raise InputError('TwoStepSegmentor crops the photo itself: give its path, not an array.')
-    return read_photo(Path(sample.img_path))
+    return swap_red_and_blue(read_photo(Path(sample.img_path)))
 
 
 def _true_instances(sample: Any) -> InstanceData:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..errors import InputError
-from ..models import GatedPCAHead, PCADecodeHead
+from ..models import PCADecodeHead
+from ..models.gated_head import GatedPCAHead
 from ..shape import ShapeBasis
 from .predictor import Predictor
 
@@ -14,7 +15,7 @@ from .predictor import Predictor
 class Explanation:
     """
     Attributes:
-        photo: BGR, at its own size.
+        photo: RGB, at its own size.
         coefficients: (shapes, Q, h, w).
         size: The (height, width) of the decoded pixels that lie on the photo.
         labels: The prediction, at the photo's size.

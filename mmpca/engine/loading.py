@@ -7,19 +7,14 @@ import torch
 from mmengine.config import Config
 from mmengine.device import get_device
 from mmengine.model import revert_sync_batchnorm
-from mmengine.registry import DefaultScope
+from mmengine.registry import MODELS
 from mmengine.runner import CheckpointLoader
-from mmseg.registry import MODELS
 
+from ..config_files import config_scope
 from ..errors import InputError
+from ..models.precision import tune_model
 from ..models.weights import checkpoint_weights, require_weights
 from .folding import fold_batch_norm
-from .precision import tune_model
-
-
-def config_scope(config: Config) -> Any:
-    """A context in which the config's type names are found."""
-    return DefaultScope.overwrite_default_scope(config.get('default_scope', 'mmseg'))
 
 
 def build_model(config: Config, checkpoint: str | Path | None) -> Any:

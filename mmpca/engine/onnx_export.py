@@ -2,24 +2,28 @@
 
 import importlib
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 import torch.nn.functional as F
+from mmengine.config import Config
 from torch import nn
 
+from ..datasets.images import read_photo
 from ..errors import InputError
 from ..models import PCADecodeHead
-from ..shape.patches import ceil_div
+from ..models.inference import network_input, to_labels
 from .folding import fold_batch_norm
+from .predictor import photo_pipeline, run_pipeline
 
 INPUT, OUTPUTS = 'images', ('labels', 'logits')
 # (N, H, W). No side is special, so that the exporter takes nothing about the sizes for granted.
 EXAMPLE_SHAPE, CHECK_SHAPES = (2, 171, 235), ((1, 128, 192), (3, 201, 97))
 MAX_RELATIVE_ERROR = 1e-2
+CALIBRATION_PHOTOS = 32
 
 
 class RawPixelModel(nn.Module):
@@ -33,32 +37,17 @@ class RawPixelModel(nn.Module):
 
     def forward(self, images: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         height, width = images.shape[1:3]
-        inputs, head = self._preprocess(images), self.model.decode_head
+        inputs, head = self.preprocess(images), self.model.decode_head
         logits = self.model(inputs, mode='tensor')
         if not isinstance(head, PCADecodeHead):
             logits = F.interpolate(
                 logits, inputs.shape[2:], mode='bilinear', align_corners=head.align_corners
             )
         logits = logits.narrow(2, 0, height).narrow(3, 0, width)
-        if head.out_channels == 1:
-            return (logits[:, 0].sigmoid() > head.threshold).long(), logits
-        return logits.argmax(1), logits
+        return to_labels(self.model, logits), logits
 
-    def _preprocess(self, images: torch.Tensor) -> torch.Tensor:
-        """What `SegDataPreProcessor` does, from RGB where it starts from BGR."""
-        settings = self.model.data_preprocessor
-        inputs = images.permute(0, 3, 1, 2).float()
-        if not settings.channel_conversion:
-            inputs = inputs.flip(1)
-        if hasattr(settings, 'mean'):
-            inputs = (inputs - settings.mean) / settings.std
-        padding = settings.test_cfg or {}
-        least, divisor = padding.get('size') or (0, 0), padding.get('size_divisor') or 1
-        below, right = (
-            torch.sym_max(ceil_div(side, divisor) * divisor, floor) - side
-            for side, floor in zip(inputs.shape[2:], least, strict=True)
-        )
-        return F.pad(inputs, (0, right, 0, below), value=settings.pad_val)  # type: ignore[arg-type]
+    def preprocess(self, images: torch.Tensor) -> torch.Tensor:
+        return network_input(self.model, images.permute(0, 3, 1, 2).flip(1))
 
 
 def export_onnx(model: Any, path: Path) -> None:
@@ -69,7 +58,7 @@ def export_onnx(model: Any, path: Path) -> None:
     with torch.no_grad():
         wrapped(example)  # whatever a first call logs or checks stays out of the graph
         if isinstance(head := model.decode_head, PCADecodeHead):
-            inputs = wrapped._preprocess(example)
+            inputs = wrapped.preprocess(example)
             head.feature_stride = head.strides(model.extract_feat(inputs), inputs.shape[2:])
         try:
             torch.onnx.export(
@@ -87,6 +76,13 @@ def export_onnx(model: Any, path: Path) -> None:
             cause = str(error.__cause__ or error).strip().partition('\n')[0]
             raise InputError(f'PyTorch cannot export this model ({cause}).') from error
         _check(wrapped, path)
+
+
+def calibration_photos(config: Config, paths: list[Path]) -> Iterator[np.ndarray]:
+    """An evenly spread few, as RGB at the size that the network sees."""
+    pipeline = photo_pipeline(config)
+    for path in paths[:: len(paths) // CALIBRATION_PHOTOS + 1]:
+        yield run_pipeline(pipeline, read_photo(path))['inputs'].flip(0).permute(1, 2, 0).numpy()
 
 
 def quantise(source: Path, target: Path, photos: Iterable[np.ndarray]) -> None:

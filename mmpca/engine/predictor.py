@@ -10,10 +10,12 @@ import torch
 from mmengine.config import Config
 from mmengine.dataset import Compose
 
-from ..config_files import is_for_mmdet
+from ..config_files import config_scope
+from ..datasets.images import swap_red_and_blue
 from ..errors import InputError
-from ..shape.masks import resize
-from .loading import build_model, config_scope, ready_to_predict, usable_device
+from ..models.inference import logits_of, network_input, to_labels
+from ..models.precision import autocast
+from .loading import build_model, ready_to_predict, usable_device
 
 # Steps that read a file or need the truth.
 FILE_STEPS = ('LoadImageFromFile', 'LoadAnnotations', 'LoadMask', 'BoxShape')
@@ -23,7 +25,7 @@ CPU_BATCH_PIXELS, GPU_BATCH_PIXELS = 2**19, 2**22
 
 
 class Predictor:
-    """Maps an upright BGR photo to uint8 labels of its size, as the config's test pipeline does.
+    """Maps an upright RGB photo to uint8 labels of its size, as the config's test pipeline does.
 
     A call is `prepare`, `infer` and `labels`. The first and last may run in other threads.
     """
@@ -46,15 +48,14 @@ class Predictor:
         return run_pipeline(self.pipeline, photo)
 
     @torch.no_grad()
-    def infer(self, prepared: Sequence[dict[str, Any]]) -> list[np.ndarray]:
+    def infer(self, prepared: Sequence[dict[str, Any]]) -> list[torch.Tensor]:
         """Logits (K, H, W) at the size of each network input.
 
-        Only inputs that pad to the same size share a batch, so company does not change a result.
+        Only inputs that pad to the same size share a batch, so a result is independent of it.
         """
         by_size = defaultdict(list)
         for index, packed in enumerate(prepared):
-            batch = {key: [value] for key, value in packed.items()}
-            padded = self.model.data_preprocessor(batch, False)['inputs']
+            padded = network_input(self.model, packed['inputs'][None])
             by_size[padded.shape].append((index, padded))
         logits = {}
         for shape, group in by_size.items():
@@ -62,27 +63,16 @@ class Predictor:
             count = max(1, limit // shape[2:].numel())
             for start in range(0, len(group), count):
                 indices, inputs = zip(*group[start : start + count], strict=True)
-                # With no samples, MMSeg neither crops the logits nor enlarges them. It would
-                # enlarge all classes at once, to gigabytes for a large photo.
-                results = self.model(torch.cat(inputs), None, mode='predict')
+                with autocast(self.model):
+                    results = logits_of(self.model, torch.cat(inputs))
                 for index, result in zip(indices, results, strict=True):
                     height, width = prepared[index]['inputs'].shape[1:]
-                    logits[index] = result.seg_logits.data[:, :height, :width].float().cpu().numpy()
+                    logits[index] = result[:, :height, :width].cpu()
         return [logits[index] for index in range(len(prepared))]
 
-    def labels(self, logits: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    def labels(self, logits: torch.Tensor, shape: tuple[int, ...]) -> np.ndarray:
         """The best class at each pixel of a photo of this shape."""
-        size = (shape[0], shape[1])
-        if len(logits) == 1:  # MMSeg has applied a sigmoid
-            return (resize(logits[0], size) > self.model.decode_head.threshold).view(np.uint8)
-        if len(logits) == 2:
-            return (resize(logits[1] - logits[0], size) > 0).view(np.uint8)
-        labels, best = np.zeros(size, np.uint8), resize(logits[0], size)
-        for label in range(1, len(logits)):
-            scores = resize(logits[label], size)
-            np.copyto(labels, np.uint8(label), where=scores > best)
-            np.maximum(best, scores, out=best)
-        return labels
+        return to_labels(self.model, logits, shape[:2])
 
     def _palette(self, model: Any) -> np.ndarray:
         """A colour for each label."""
@@ -96,16 +86,6 @@ class Predictor:
         if count > 256:
             raise InputError(f'A mask file holds up to 256 classes, not {count}.')
         return np.random.default_rng(0).integers(0, 256, (count, 3), np.uint8)
-
-
-def predictor_for(
-    config: Config, checkpoint: str | Path | None, device: str | None = None
-) -> Predictor:
-    if is_for_mmdet(config):
-        from ..detection.predictor import Detector  # MMDet is optional
-
-        return Detector(config, checkpoint, device)
-    return Predictor(config, checkpoint, device)
 
 
 def photo_pipeline(config: Config) -> Compose:
@@ -122,7 +102,9 @@ def photo_pipeline(config: Config) -> Compose:
 
 
 def run_pipeline(pipeline: Compose, photo: np.ndarray) -> dict[str, Any]:
-    """`inputs`, a BGR (3, H, W) tensor of bytes, and `data_samples`."""
-    packed = pipeline(dict(img=photo, img_shape=photo.shape[:2], ori_shape=photo.shape[:2]))
+    """An RGB photo to `inputs`, a BGR (3, H, W) tensor of bytes, and `data_samples`."""
+    packed = pipeline(
+        dict(img=swap_red_and_blue(photo), img_shape=photo.shape[:2], ori_shape=photo.shape[:2])
+    )
     assert packed is not None
     return packed

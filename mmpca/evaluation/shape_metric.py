@@ -17,7 +17,7 @@ from ..errors import InputError
 from ..output_names import unique_stems
 from ..shape import boundary_iou, dice, iou
 from ..shape.masks import resize_labels, size_for_long_side
-from .tables import write_csv
+from ..tables import write_csv
 
 CSV_NAME = 'per_image.csv'
 MEASURES = {'IoU': iou, 'Dice': dice, 'BoundaryIoU': boundary_iou}

@@ -1,6 +1,7 @@
-from .gated_head import GatedPCAHead, KeepInput
+"""Heads, losses and backbones. Importing this package registers them."""
+
+from . import bilinear_head, gated_head, mae_head, parallel_backbones  # noqa: F401
 from .iou_loss import IoULoss
-from .parallel_backbones import ParallelBackbones
 from .pca_head import PCADecodeHead
 
-__all__ = ['GatedPCAHead', 'IoULoss', 'KeepInput', 'PCADecodeHead', 'ParallelBackbones']
+__all__ = ['IoULoss', 'PCADecodeHead']

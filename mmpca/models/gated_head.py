@@ -7,7 +7,6 @@ import torch
 import torch.nn.functional as F
 from mmengine.model import BaseModule
 from mmseg.registry import MODELS
-from torch import nn
 
 from ..errors import InputError
 from .pca_head import PCADecodeHead
@@ -40,9 +39,7 @@ class GatedPCAHead(PCADecodeHead):
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.num_shapes = 3
-        self.conv_seg = nn.Conv2d(self.channels, self.num_shapes * self.basis.num_components, 1)
-        self._start_at_mean_shape()
+        self._predict_shapes(3)
 
     def forward(
         self, inputs: Sequence[torch.Tensor], size: tuple[int, ...] | None = None

@@ -7,6 +7,8 @@ from torch import nn
 
 from ..errors import InputError, first_few
 
+USUAL_ADVICE = 'use a checkpoint that was trained with this config'
+
 
 def checkpoint_weights(checkpoint: Mapping[str, Any]) -> dict[str, Any]:
     """A checkpoint's state dict, under the names of a model that is not wrapped."""
@@ -18,12 +20,7 @@ def require_weights(model: nn.Module, checkpoint: Mapping[str, Any], source: obj
     """Stop unless `checkpoint`, read from `source`, holds all that `model` predicts with."""
     weights = checkpoint_weights(checkpoint)
     absent = [n for n in absent_weights(model, weights) if not n.startswith('auxiliary_head.')]
-    if absent:
-        usual = 'use a checkpoint that was trained with this config'
-        raise InputError(
-            f'{source} lacks {first_few(absent, 3)}, or has other sizes for them: '
-            f'{getattr(model, "checkpoint_advice", usual)}.'
-        )
+    _refuse(absent, source, getattr(model, 'checkpoint_advice', USUAL_ADVICE))
     # Weights that were trained behind another layer, such as attention, are wrong without it.
     known = model.state_dict()
     if extra := [n for n in weights if n.startswith(('neck.', 'decode_head.')) and n not in known]:
@@ -33,15 +30,42 @@ def require_weights(model: nn.Module, checkpoint: Mapping[str, Any], source: obj
         )
 
 
+class LoadedWeights:
+    """Remembers what the checkpoints loaded into a model lacked, up to and including `head`.
+
+    MMEngine only logs that, which suits fine-tuning. But `mmseg.apis` runs no hooks, so nothing
+    else would stop it from predicting with random weights.
+    """
+
+    def __init__(self, head: nn.Module) -> None:
+        self.absent: list[str] | None = None
+        head._register_load_state_dict_pre_hook(self._note, with_module=True)
+
+    def require_all(self) -> None:
+        _refuse(self.absent, 'The checkpoint', USUAL_ADVICE)
+
+    def _note(self, head: nn.Module, state_dict: Any, prefix: str, *others: Any) -> None:
+        missing_so_far = others[2]  # the backbone and the neck load before the head
+        absent = [*filter(_matters, missing_so_far), *absent_weights(head, state_dict, prefix)]
+        self.absent = [name for name in absent if self.absent is None or name in self.absent]
+
+
+def _refuse(absent: list[str] | None, source: object, advice: str) -> None:
+    if absent:
+        raise InputError(
+            f'{source} lacks {first_few(absent, 3)}, or has other sizes for them: {advice}.'
+        )
+
+
 def absent_weights(module: nn.Module, state_dict: Mapping[str, Any], prefix: str = '') -> list[str]:
     """The entries of `module` that `state_dict` lacks, or has in another shape."""
     return [
         name
         for name, tensor in module.state_dict(prefix=prefix).items()
-        if matters(name) and getattr(state_dict.get(name), 'shape', None) != tensor.shape
+        if _matters(name) and getattr(state_dict.get(name), 'shape', None) != tensor.shape
     ]
 
 
-def matters(name: str) -> bool:
+def _matters(name: str) -> bool:
     """Batch norm's step counter has no effect on a prediction, and older checkpoints omit it."""
     return not name.endswith('num_batches_tracked')

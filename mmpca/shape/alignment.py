@@ -11,6 +11,8 @@ from .masks import Array, as_binary, same_kind
 
 # The paper's canvas, and its scale for horses.
 SIZE, SCALE = 256, 80
+# The canvas and scale of the denoising study.
+ALIGNED_SIZE, ALIGNED_SCALE = 128, 40
 SCALE_PERCENTILE = 80
 MAX_ROTATION_DEGREES = 15
 # The paper resizes 256 pixels to between 241 and 271, and shifts by up to 15.

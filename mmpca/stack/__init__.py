@@ -1,23 +1,26 @@
-"""All that bridges OpenMMLab to today's PyTorch. Importing this package applies it."""
+"""The patches that OpenMMLab needs on today's PyTorch. docs/patches.md gives the reason for each.
 
-from . import (
-    checkpoints,
-    compiling,
-    distributed,
-    fast_argmax,
-    hub,
-    mmseg_faults,
-    older_torch,
-    ops,
-    tensor_mode,
-)
+Each module here patches when it is imported, and is imported right after the library module that
+it changes. So a program that never uses OpenMMLab never loads it.
+"""
 
-ops.install()
-checkpoints.install()
-hub.install()
-distributed.install()
-tensor_mode.install()
-compiling.install()
-older_torch.install()
-mmseg_faults.install()
-fast_argmax.install()
+import functools
+import importlib
+
+import wrapt
+
+PATCHES = {
+    'mmcv': ['ops'],
+    'mmengine.analysis': ['flop_counter'],
+    'mmengine.runner': ['checkpoints', 'compiling', 'distributed', 'older_torch'],
+    'mmseg.models': ['focal_loss', 'tensor_mode', 'vit_weights'],
+}
+
+
+def _apply(names: list[str], library: object) -> None:
+    for name in names:
+        importlib.import_module(f'.{name}', __name__)
+
+
+for _library, _names in PATCHES.items():
+    wrapt.register_post_import_hook(functools.partial(_apply, _names), _library)

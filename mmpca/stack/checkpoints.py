@@ -7,17 +7,16 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlparse
 
-import mmengine.runner.checkpoint
 import numpy as np
 import safetensors.torch
 import torch
 from mmengine.logging import HistoryBuffer
 from mmengine.runner import CheckpointLoader
+from mmengine.runner import checkpoint as stock_checkpoints
 from safetensors import SafetensorError
 
 from ..errors import InputError
-from .older_torch import restricted_load
-from .vit_weights import with_mmseg_names
+from . import hub, older_torch
 
 HISTORY_STATISTICS = ('min', 'max', 'mean', 'current')
 HAS_SAFE_GLOBALS = torch.__version__ >= '2.6'
@@ -45,15 +44,15 @@ def allowed_globals() -> dict[str, Any]:
 
 def load_from_local(filename: str, map_location: Any) -> Any:
     # MMEngine logs this function's name, less its first ten letters.
-    path = Path(filename).expanduser()
+    path = Path(hub.local_path(filename)).expanduser()
     if not path.is_file():
         raise InputError(f'The checkpoint {filename} does not exist: check its path.')
     try:
         if path.suffix == '.safetensors':
-            return with_mmseg_names(safetensors.torch.load_file(path))
+            return safetensors.torch.load_file(path)
         if HAS_SAFE_GLOBALS:
             return torch.load(path, map_location=map_location, weights_only=True)
-        return restricted_load(path, map_location, allowed_globals())
+        return older_torch.restricted_load(path, map_location, allowed_globals())
     except pickle.UnpicklingError as error:
         # PyTorch's own message advises turning the protection off.
         refused = ''.join(f' ({name})' for name in re.findall(r'GLOBAL (\S+)', str(error))[:1])
@@ -83,25 +82,26 @@ def load_url(url: str, model_dir: str | None, map_location: Any, progress: bool)
 
 def drop_config_text(checkpoint: dict[str, Any]) -> None:
     """Remove the text that `Runner.resume`, or an inferencer with no config, would execute."""
-    meta, hub = checkpoint.get('meta') or {}, checkpoint.get('message_hub') or {}
+    meta, log = checkpoint.get('meta') or {}, checkpoint.get('message_hub') or {}
     meta.pop('config', None)
-    for holder in (meta, hub.get('runtime_info', {}), hub.get('resumed_keys', {})):
+    for holder in (meta, log.get('runtime_info', {}), log.get('resumed_keys', {})):
         holder.pop('cfg', None)
 
 
-def install() -> None:
-    if HAS_SAFE_GLOBALS:
-        torch.serialization.add_safe_globals([(v, name) for name, v in allowed_globals().items()])
-    CheckpointLoader.register_scheme('', load_from_local, force=True)
-    # The http, torchvision and open-mmlab schemes all end here.
-    mmengine.runner.checkpoint.load_url = load_url  # type: ignore
-    stock_load = CheckpointLoader.load_checkpoint
+_stock_load = CheckpointLoader.load_checkpoint
 
-    def load_checkpoint(filename: str, *args: Any, **kwargs: Any) -> dict[str, Any]:
-        checkpoint = stock_load(str(filename), *args, **kwargs)
-        if not isinstance(checkpoint, dict):
-            raise InputError(f'{filename} holds no named weights: give a checkpoint from training.')
-        drop_config_text(checkpoint)
-        return checkpoint
 
-    CheckpointLoader.load_checkpoint = staticmethod(load_checkpoint)  # type: ignore
+def load_checkpoint(filename: str, *args: Any, **kwargs: Any) -> dict[str, Any]:
+    checkpoint = _stock_load(str(filename), *args, **kwargs)
+    if not isinstance(checkpoint, dict):
+        raise InputError(f'{filename} holds no named weights: give a checkpoint from training.')
+    drop_config_text(checkpoint)
+    return checkpoint
+
+
+if HAS_SAFE_GLOBALS:
+    torch.serialization.add_safe_globals([(v, name) for name, v in allowed_globals().items()])
+CheckpointLoader.register_scheme(['', hub.SCHEME], load_from_local, force=True)
+CheckpointLoader.load_checkpoint = staticmethod(load_checkpoint)  # type: ignore
+# The http, torchvision and open-mmlab schemes all end here.
+stock_checkpoints.load_url = load_url  # type: ignore

@@ -17,5 +17,4 @@ def _maybe_compile(self: Runner, target: str) -> None:
     _stock_maybe_compile(self, target)
 
 
-def install() -> None:
-    Runner._maybe_compile = _maybe_compile  # type: ignore[method-assign]
+Runner._maybe_compile = _maybe_compile  # type: ignore[method-assign]

@@ -4,14 +4,13 @@ import atexit
 import datetime
 from typing import Any
 
-import mmengine.runner.runner
 import torch.distributed
 from mmengine.device import get_device
 from mmengine.model import MMDistributedDataParallel, is_model_wrapper, revert_sync_batchnorm
-from mmengine.runner import Runner
+from mmengine.runner import Runner, runner
 from torch import nn
 
-_stock_init_dist = mmengine.runner.runner.init_dist
+_stock_init_dist = runner.init_dist
 _stock_wrap_model = Runner.wrap_model
 
 
@@ -46,6 +45,5 @@ def wrap_model(self: Runner, model_wrapper_cfg: dict | None, model: nn.Module) -
     )
 
 
-def install() -> None:
-    mmengine.runner.runner.init_dist = init_dist  # type: ignore[assignment]
-    Runner.wrap_model = wrap_model  # type: ignore[method-assign]
+runner.init_dist = init_dist  # type: ignore[assignment]
+Runner.wrap_model = wrap_model  # type: ignore[method-assign]

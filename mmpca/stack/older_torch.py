@@ -57,6 +57,5 @@ class UnfusedAdamW(torch.optim.AdamW):
         super().__init__(params, **options)
 
 
-def install() -> None:
-    if torch.__version__ < '2.4' and not torch.cuda.is_available():
-        OPTIMIZERS.register_module('AdamW', force=True, module=UnfusedAdamW)
+if torch.__version__ < '2.4' and not torch.cuda.is_available():
+    OPTIMIZERS.register_module('AdamW', force=True, module=UnfusedAdamW)

@@ -9,10 +9,9 @@ from typing import Any, NoReturn
 
 import torch
 import torch.nn.functional as F
-import torchvision.ops
+import wrapt
 
 EXTENSION = 'mmcv._ext'
-HAS_MMDET = importlib.util.find_spec('mmdet') is not None
 
 
 class MissingOperators(ModuleType):
@@ -31,6 +30,11 @@ class MissingOperators(ModuleType):
         return missing
 
 
+def _torchvision() -> Any:
+    """Imported at the first call, because it takes a second and most models never need it."""
+    return importlib.import_module('torchvision.ops')
+
+
 def sigmoid_focal_loss(
     logits: torch.Tensor,
     target: torch.Tensor,
@@ -42,13 +46,13 @@ def sigmoid_focal_loss(
     """mmcv's operator as FocalLoss calls it on CUDA: unweighted and unreduced."""
     classes = logits.shape[1]
     one_hot = F.one_hot(target, classes + 1)[:, :classes].to(logits)
-    return torchvision.ops.sigmoid_focal_loss(logits, one_hot, alpha, gamma, reduction)
+    return _torchvision().sigmoid_focal_loss(logits, one_hot, alpha, gamma, reduction)
 
 
 def nms(boxes: torch.Tensor, scores: torch.Tensor, iou_threshold: float, offset: int) -> Any:
     """With `offset=1`, a box includes its right and bottom pixels."""
     corners = boxes.float() + boxes.new_tensor([0, 0, offset, offset])
-    return torchvision.ops.nms(corners, scores.float(), iou_threshold)
+    return _torchvision().nms(corners, scores.float(), iou_threshold)
 
 
 def roi_align_forward(
@@ -58,7 +62,7 @@ def roi_align_forward(
         getattr(MissingOperators(EXTENSION), "roi_align with pool_mode='max'")()
     size = options['aligned_height'], options['aligned_width']
     sampling = options['spatial_scale'], options['sampling_ratio'], options['aligned']
-    output.copy_(torchvision.ops.roi_align(features.float(), rois.float(), size, *sampling))
+    output.copy_(_torchvision().roi_align(features.float(), rois.float(), size, *sampling))
 
 
 def roi_align_backward(
@@ -78,6 +82,11 @@ def install() -> None:
     stand_in.__spec__ = importlib.machinery.ModuleSpec(EXTENSION, None)
     vars(stand_in).update({op.__name__: op for op in (nms, roi_align_forward, roi_align_backward)})
     sys.modules[EXTENSION] = stand_in
-    for library in ('mmseg', 'mmdet') if HAS_MMDET else ('mmseg',):
-        losses = importlib.import_module(f'{library}.models.losses.focal_loss')
-        vars(losses).update(_sigmoid_focal_loss=sigmoid_focal_loss)
+    for library in ('mmseg', 'mmdet'):
+        wrapt.register_post_import_hook(
+            lambda losses: vars(losses).update(_sigmoid_focal_loss=sigmoid_focal_loss),
+            f'{library}.models.losses.focal_loss',
+        )
+
+
+install()

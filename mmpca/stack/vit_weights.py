@@ -1,8 +1,11 @@
 """The hub's ViT, MAE and DINOv2 weights under the names of MMSeg's `VisionTransformer`."""
 
 import itertools
+from typing import Any
 
 import torch
+from mmengine.runner import CheckpointLoader
+from mmseg.models.backbones import vit
 
 Weights = dict[str, torch.Tensor]
 
@@ -53,3 +56,14 @@ def _block(hub: Weights) -> Weights:
                 tensor = tensor * (scale[:, None] if kind == 'weight' else scale)
             named[f'{layer}.{kind}'] = tensor
     return named
+
+
+class RenamingLoader:
+    """The loader of `VisionTransformer` alone: all other models get a file's own names."""
+
+    @staticmethod
+    def load_checkpoint(*args: Any, **kwargs: Any) -> Weights:
+        return with_mmseg_names(CheckpointLoader.load_checkpoint(*args, **kwargs))
+
+
+vit.CheckpointLoader = RenamingLoader

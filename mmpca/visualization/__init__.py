@@ -1,3 +1,1 @@
-from .pictures import cutout_picture, mask_picture, overlay_picture
-
-__all__ = ['cutout_picture', 'mask_picture', 'overlay_picture']
+"""Pictures and pages that show predictions and results."""

@@ -21,7 +21,7 @@ def explorer_page(explanation: Explanation, name: str) -> str:
     shown = resize(photo, size_for_long_side(photo.shape, min(max(photo.shape), SHOWN_LONG_SIDE)))
     data = {
         'name': name,
-        'photo': 'data:image/jpeg;base64,' + _base64(cv2.imencode('.jpg', shown)[1]),
+        'photo': 'data:image/jpeg;base64,' + _base64(cv2.imencode('.jpg', shown[:, :, ::-1])[1]),
         'photoSize': photo.shape[:2],
         'size': explanation.size,
         'shape': explanation.coefficients.shape,

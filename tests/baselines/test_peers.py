@@ -5,8 +5,8 @@ from mmengine.dataset import Compose, pseudo_collate
 from mmseg.registry import MODELS
 from support import CONFIGS
 
-from mmpca.baselines import MAEDecodeHead
 from mmpca.datasets import MaskFolderDataset
+from mmpca.models.mae_head import MAEDecodeHead
 
 PEERS = sorted(CONFIGS.glob('peers/*.py'))
 OURS = Config.fromfile(CONFIGS / 'pcaunet-fused_r18_horse.py')

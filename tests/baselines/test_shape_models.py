@@ -132,7 +132,7 @@ def test_the_method_in_the_docs_trains_and_is_scored(shape_folder, monkeypatch):
     Path('autoencoder.py').write_text(method)
     Path('mine.py').write_text(settings.replace("'configs/", f"'{REPOSITORY}/configs/"))
     monkeypatch.syspath_prepend('.')
-    monkeypatch.setattr('mmpca.denoising.building.TUNING_PER_BIN', 1)
+    monkeypatch.setattr('mmpca.benchmarking.noise.building.TUNING_PER_BIN', 1)
     config = on_shapes('mine.py', shape_folder, 30)
     config.work_dir = 'run'
     train(config)

@@ -6,9 +6,9 @@ import pytest
 import torch
 from PIL import Image
 
+from mmpca.benchmarking import timing
+from mmpca.benchmarking.footprint import multiply_adds, peak_bytes
 from mmpca.cli import main
-from mmpca.evaluation import timing
-from mmpca.evaluation.footprint import multiply_adds, peak_bytes
 from mmpca.visualization.frontier import Point, unbeaten
 
 QUICK = ['--size', '64', '--rounds', '2', '--batch-size', '2', '-o', 'out']

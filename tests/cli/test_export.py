@@ -22,7 +22,7 @@ def agreement(trained, path, rows, columns, count):
     predictor = Predictor(Config.fromfile(trained.config), trained.checkpoint, 'cpu')
     photos = [read_photo(pair.photo) for pair in trained.test_pairs[:count]]
     photos = np.tile(photos, (1, 4, 4, 1))[:, :rows, :columns]
-    [labels] = open_session(path).run(['labels'], {'images': photos[..., ::-1]})
+    [labels] = open_session(path).run(['labels'], {'images': photos})
     return np.mean(labels == [predictor(np.ascontiguousarray(photo)) for photo in photos])
 
 
@@ -63,7 +63,7 @@ def test_other_models_give_the_same_logits(options, tmp_path):
     torch.save(model.state_dict(), 'model.pth')
     export_onnx(model, Path('model.onnx'))
     predictor, photo = Predictor(config, 'model.pth', 'cpu'), noise_photo((77, 150))
-    [found] = open_session(Path('model.onnx')).run(['logits'], {'images': photo[None, ..., ::-1]})
+    [found] = open_session(Path('model.onnx')).run(['logits'], {'images': photo[None]})
     np.testing.assert_allclose(found, predictor.infer([predictor.prepare(photo)]), atol=1e-3)
 
 

@@ -16,7 +16,7 @@ from support import noise_photo, save
 from mmpca.cli import main
 from mmpca.output_names import unique_stems
 from mmpca.shape import iou
-from mmpca.visualization import mask_picture
+from mmpca.visualization.pictures import mask_picture
 
 
 def predict(trained, *arguments):

@@ -258,7 +258,7 @@ def test_photos_in_any_mode_read_as_8_bit_colour(tmp_path, mode, suffix):
         else Image.fromarray(expected).convert(mode)
     )
     path = save(tmp_path / f'é 1.{suffix}', image)
-    assert np.abs(read_photo(path)[:, :, ::-1] - expected.astype(int)).mean() < 2
+    assert np.abs(read_photo(path) - expected.astype(int)).mean() < 2
 
 
 def test_real_camvid_needs_only_its_void_value():

@@ -29,7 +29,7 @@ def denoiser(shape_folder, tmp_path_factory):
 def noise_set(shape_folder, trained, tmp_path_factory):
     path = tmp_path_factory.mktemp('bench') / 'shapes.safetensors'
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr('mmpca.denoising.building.TUNING_PER_BIN', 1)
+        patch.setattr('mmpca.benchmarking.noise.building.TUNING_PER_BIN', 1)
         cli.main(['noise-bench', 'build', str(shape_folder), '-o', str(path), '--per-bin', '4',
                   '--detector', trained.config, trained.checkpoint])  # fmt: skip
     return path

@@ -11,9 +11,9 @@ from support import save, shapes
 
 from mmpca import cli
 from mmpca.baselines.morphology import Cleanup, score_cleanups
-from mmpca.denoising import benchmark_set
-from mmpca.denoising.benchmark_set import Case, Setting, load_setting, save_set
-from mmpca.denoising.scoring import score
+from mmpca.benchmarking.noise import benchmark_set
+from mmpca.benchmarking.noise.benchmark_set import Case, Setting, load_setting, save_set
+from mmpca.benchmarking.noise.scoring import score
 from mmpca.noise import NOISES
 from mmpca.shape import iou
 
@@ -24,7 +24,7 @@ def bench(*arguments):
 
 @pytest.fixture
 def bare_masks(monkeypatch):
-    monkeypatch.setattr('mmpca.denoising.building.TUNING_PER_BIN', 1)
+    monkeypatch.setattr('mmpca.benchmarking.noise.building.TUNING_PER_BIN', 1)
     for number, shape in enumerate(shapes(12)):
         save(Path(f'bare/{number}.png'), shape)
     return 'bare'

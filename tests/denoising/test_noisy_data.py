@@ -12,7 +12,7 @@ from mmseg.registry import DATASETS
 
 from mmpca import InputError
 from mmpca.datasets import MaskFolderDataset
-from mmpca.denoising import DenoisingDataset
+from mmpca.denoising.dataset import DenoisingDataset
 from mmpca.denoising.transforms import RandomPose
 from mmpca.noise import Scene
 from mmpca.shape import align_shape

@@ -15,8 +15,8 @@ from torchvision.ops import box_iou
 
 from mmpca.cli import main
 from mmpca.config_files import read_config
-from mmpca.detection import InstanceCropDataset
-from mmpca.detection.masks import decode_mask
+from mmpca.datasets.instance_masks import decode_mask
+from mmpca.detection.crop_dataset import InstanceCropDataset
 from mmpca.shape import iou
 
 JOINED = 'frcnn-pcaunet_r50_horse'

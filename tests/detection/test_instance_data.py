@@ -17,15 +17,12 @@ from support import CONFIGS, noise_photo, real_data, save, shapes
 
 from mmpca import InputError
 from mmpca.datasets.images import photo_size, read_photo
-from mmpca.detection import (
-    CocoInstanceDataset,
-    CropInstance,
-    InstanceCropDataset,
-    InstanceFolderDataset,
-    InstanceShapeIoUMetric,
-    MaskInstanceDataset,
-)
-from mmpca.detection.masks import decode_mask, encode_mask, instance_of
+from mmpca.datasets.instance_masks import decode_mask, encode_mask, instance_of
+from mmpca.detection.coco import CocoInstanceDataset
+from mmpca.detection.crop_dataset import CropInstance, InstanceCropDataset
+from mmpca.detection.id_folder import InstanceFolderDataset
+from mmpca.detection.instances import MaskInstanceDataset
+from mmpca.detection.metric import InstanceShapeIoUMetric
 
 IDS = np.zeros((20, 30), np.uint8)
 IDS[2:8, 3:12], IDS[10:18, 5:9], IDS[4:16, 20:28] = 1, 2, 3
@@ -103,7 +100,9 @@ def test_a_crops_target_is_its_own_object_alone(tmp_path):
     )
     assert len(dataset) == 2
     assert np.array_equal(dataset[0]['gt_seg_map'], ids[2:18, 6:22] == 1)
-    assert np.array_equal(dataset[0]['img'], read_photo(tmp_path / 'images/a.jpg')[2:18, 6:22])
+    assert np.array_equal(
+        dataset[0]['img'], read_photo(tmp_path / 'images/a.jpg')[2:18, 6:22, ::-1]
+    )
 
 
 def test_real_coco_agrees_with_pycocotools_and_feeds_both_steps():

@@ -6,9 +6,9 @@ from mmengine.config import Config, ConfigDict
 from mmengine.structures import InstanceData
 from support import CONFIGS, shapes, train
 
-from mmpca.detection import PCAMaskHead
+from mmpca.benchmarking.footprint import multiply_adds
+from mmpca.detection.mask_head import PCAMaskHead
 from mmpca.engine.loading import build_model
-from mmpca.evaluation.footprint import multiply_adds
 from mmpca.shape import iou
 
 

@@ -15,8 +15,8 @@ from mmseg.models import EncoderDecoder
 from mmseg.registry import MODELS
 from support import shapes
 
-from mmpca.detection import TwoStepSegmentor
-from mmpca.detection.masks import label_map
+from mmpca.datasets.instance_masks import label_map
+from mmpca.detection.two_step import TwoStepSegmentor
 from mmpca.shape import iou
 from mmpca.shape.crops import Square
 

@@ -17,7 +17,7 @@ def predictor(trained):
 
 def test_batched_photos_get_the_masks_that_they_get_alone(predictor, trained, tmp_path):
     paths = [
-        save(tmp_path / f'{index}-{width}.png', read_photo(pair.photo)[:, :width, ::-1])
+        save(tmp_path / f'{index}-{width}.png', read_photo(pair.photo)[:, :width])
         for index, pair in enumerate(trained.test_pairs[:6])
         for width in (80, 70, 50)
     ]

@@ -16,8 +16,9 @@ from mmengine.runner import Runner
 from mmengine.structures import PixelData
 from mmseg.structures import SegDataSample
 
-from ..engine.loading import build_model, config_scope, ready_to_predict
-from ..engine.precision import PRECISIONS, tune_model
+from ..config_files import config_scope
+from ..engine.loading import build_model, ready_to_predict
+from ..models.precision import autocast, tune_model
 from ..progress import progress
 from .footprint import multiply_adds, peak_bytes
 from .timing import time_in_turn
@@ -75,8 +76,7 @@ class Contestant:
 
         @torch.no_grad()
         def backbone() -> None:
-            dtype = PRECISIONS[self.terms.precision]
-            with torch.autocast(self.device.type, dtype, enabled=dtype != torch.float32):
+            with autocast(model):
                 model.backbone(image)
 
         footprint = {

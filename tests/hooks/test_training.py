@@ -11,7 +11,7 @@ from mmseg.apis import MMSegInferencer, inference_model, init_model
 from PIL import Image
 from support import make_runner, real_data, tiny_config, train
 
-from mmpca.engine.precision import best_dtype
+from mmpca.models.precision import best_dtype
 from mmpca.shape import iou
 
 

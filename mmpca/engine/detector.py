@@ -8,9 +8,11 @@ import numpy as np
 import torch
 from mmengine.config import Config
 
-from ..engine.predictor import Predictor
+from ..config_files import is_for_mmdet
+from ..datasets.images import swap_red_and_blue
+from ..datasets.instance_masks import SCORE_THRESHOLD, encode_mask, predicted_label_map
 from ..errors import InputError
-from .masks import SCORE_THRESHOLD, encode_mask, predicted_label_map
+from .predictor import Predictor
 
 
 class Found(NamedTuple):
@@ -33,7 +35,8 @@ class Detector(Predictor):
 
     def prepare(self, photo: np.ndarray) -> dict[str, Any]:
         prepared = super().prepare(photo)
-        prepared['data_samples'].photo = photo  # the second step crops it at full resolution
+        # The second step crops the photo at full resolution.
+        prepared['data_samples'].photo = swap_red_and_blue(photo)
         return prepared
 
     def infer(self, prepared: Sequence[dict[str, Any]]) -> list[Any]:
@@ -75,3 +78,9 @@ class Detector(Predictor):
             )
         ]
         return Found(labels.astype(np.uint8), instances)
+
+
+def predictor_for(
+    config: Config, checkpoint: str | Path | None, device: str | None = None
+) -> Predictor:
+    return (Detector if is_for_mmdet(config) else Predictor)(config, checkpoint, device)

@@ -4,7 +4,7 @@ import pytest
 import torch
 from torch import nn
 
-from mmpca.engine.precision import tune_model
+from mmpca.models.precision import tune_model
 
 
 @pytest.mark.parametrize(('channels', 'fast_layout'), [(4, False), (15, False), (16, True)])

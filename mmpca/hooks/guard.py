@@ -11,7 +11,7 @@ from mmseg.registry import HOOKS
 from ..datasets.mask_coding import IGNORE, MaskCoding
 from ..errors import InputError
 from ..models.weights import require_weights
-from .unwrap import bare_model
+from .runner_parts import bare_model, built_datasets
 
 
 @HOOKS.register_module()
@@ -55,11 +55,6 @@ def _is_starting_to_train(runner: Runner) -> bool:
     """`Runner.train` alone builds the training loop before `before_run`."""
     loop = runner._train_loop
     return isinstance(loop, BaseLoop) and loop.iter == 0  # type: ignore[attr-defined]
-
-
-def built_datasets(runner: Runner) -> list[Any]:
-    loops = (runner._train_loop, runner._val_loop, runner._test_loop)
-    return [loop.dataloader.dataset for loop in loops if isinstance(loop, BaseLoop)]
 
 
 def _checkpoint_folder(runner: Runner) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..datasets.shape_sources import read_labels, unwrap_dataset
+from .shape_sources import read_labels, unwrap_dataset
 
 # Masks read for each shape wanted, at most: in some data sets most masks are empty.
 MAX_READS_PER_SHAPE = 10

@@ -9,12 +9,12 @@ from mmengine.hooks import Hook
 from mmengine.runner import Runner
 from mmseg.registry import HOOKS
 
+from ..datasets.training_shapes import sample_shapes
 from ..errors import InputError
 from ..models.head_basis import HeadBasis
 from ..progress import progress
 from ..shape import align_shape, fit_basis, iou
-from ..visualization.figures import as_pixels, components_figure, spectrum_figure
-from .training_shapes import sample_shapes
+from ..shape.figures import as_pixels, components_figure, spectrum_figure
 
 
 @HOOKS.register_module()

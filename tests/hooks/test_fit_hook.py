@@ -7,7 +7,7 @@ from PIL import Image
 from support import log_of, make_runner, save, shapes, train
 
 from mmpca import InputError
-from mmpca.engine.training_shapes import sample_shapes
+from mmpca.datasets.training_shapes import sample_shapes
 from mmpca.shape import fit_basis
 
 

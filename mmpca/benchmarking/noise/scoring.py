@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from ..evaluation.tables import markdown_table
-from ..evaluation.timing import time_in_turn
-from ..progress import progress
-from ..shape import iou
+from ...progress import progress
+from ...shape import iou
+from ...tables import markdown_table
+from ..timing import time_in_turn
 from .benchmark_set import BINS, CLEAN, Case, Setting
 from .methods import Method
 

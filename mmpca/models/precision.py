@@ -1,17 +1,14 @@
 """The fast path: channels-last weights, and the lowest precision that the device runs natively."""
 
+import contextlib
 from types import MethodType
 from typing import Any
 
 import torch
-from mmengine.hooks import Hook
-from mmengine.optim import AmpOptimWrapper, OptimWrapper
-from mmengine.runner import Runner
-from mmseg.registry import HOOKS
 from torch import nn
 
 from ..errors import InputError
-from .unwrap import bare_model
+from .inference import use_fast_argmax
 
 PRECISIONS = {'float32': torch.float32, 'bfloat16': torch.bfloat16, 'float16': torch.float16}
 WIDEST_VECTOR = 16  # floats in an AVX-512 register
@@ -39,6 +36,7 @@ def tune_model(model: Any, precision: str = 'auto', channels_last: bool = True) 
                 module.register_forward_pre_hook(_to_channels_first)
             elif isinstance(module, nn.Conv2d):
                 module.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    use_fast_argmax(model)
     model.autocast_dtype = dtype
     # A bound method, not a closure: a deep copy of the model, as EMA makes, must call itself.
     model.forward = MethodType(_autocast_forward, model)
@@ -58,38 +56,13 @@ def _to_channels_first(conv: nn.Module, inputs: tuple[torch.Tensor]) -> torch.Te
     return inputs[0].contiguous()
 
 
-def _autocast_forward(model: Any, *args: Any, **kwargs: Any) -> Any:
+def autocast(model: Any) -> Any:
+    """A context in which to call the parts of a model that `tune_model` has set up."""
     if model.autocast_dtype == torch.float32:
+        return contextlib.nullcontext()
+    return torch.autocast(next(model.parameters()).device.type, model.autocast_dtype)
+
+
+def _autocast_forward(model: Any, *args: Any, **kwargs: Any) -> Any:
+    with autocast(model):
         return type(model).forward(model, *args, **kwargs)
-    with torch.autocast(next(model.parameters()).device.type, model.autocast_dtype):
-        return type(model).forward(model, *args, **kwargs)
-
-
-@HOOKS.register_module()
-class PrecisionHook(Hook):
-    """Applies `tune_model` to training and testing. The weights stay in float32.
-
-    Args:
-        precision: `auto`, `float32`, `bfloat16` or `float16`.
-        channels_last: Whether to change the memory layout.
-    """
-
-    priority = 'HIGHEST'
-
-    def __init__(self, precision: str = 'auto', channels_last: bool = True) -> None:
-        self.precision = precision
-        self.channels_last = channels_last
-
-    def before_run(self, runner: Runner) -> None:
-        model = bare_model(runner.model)
-        dtype = tune_model(model, self.precision, self.channels_last)
-        layout = ', channels-last' if self.channels_last else ''
-        runner.logger.info(f'Computing in {str(dtype).removeprefix("torch.")}{layout}.')
-        plain = runner.optim_wrapper
-        on_cuda = next(model.parameters()).is_cuda
-        if dtype == torch.float16 and on_cuda and type(plain) is OptimWrapper:
-            # float16 gradients underflow without a loss scale. The two wrappers share their
-            # state, because the schedulers already hold the first.
-            scaled = AmpOptimWrapper(optimizer=plain.optimizer)
-            vars(scaled).update(vars(plain))
-            runner.optim_wrapper = scaled

@@ -7,7 +7,7 @@ import torch
 from mmseg.models.decode_heads.decode_head import BaseDecodeHead
 from mmseg.registry import MODELS
 
-from ..models.fusion import LevelFusion
+from .fusion import LevelFusion
 
 
 @MODELS.register_module()

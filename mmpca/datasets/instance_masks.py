@@ -11,6 +11,8 @@ from ..errors import InputError
 # Detections below this score stay out of the label map, unless a config says otherwise.
 SCORE_THRESHOLD = 0.5
 
+Record = dict[str, Any]
+
 
 def encode_mask(mask: np.ndarray) -> dict[str, Any]:
     """Run lengths, as plain data."""
@@ -66,3 +68,8 @@ def predicted_label_map(sample: Any) -> np.ndarray:
     sure = scores >= SCORE_THRESHOLD
     size = sample.get('ori_shape')[:2]
     return label_map(size, masks[sure].cpu().numpy(), labels[sure].tolist(), scores[sure].tolist())
+
+
+def objects_in(record: Record) -> list[dict[str, Any]]:
+    """A photo's instances, less the crowds."""
+    return [instance for instance in record['instances'] if not instance['ignore_flag']]

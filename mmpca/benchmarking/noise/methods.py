@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from ..datasets.shape_sources import read_binary_mask
-from ..errors import InputError, first_few
+from ...datasets.shape_sources import read_binary_mask
+from ...denoising.denoiser import Denoiser
+from ...errors import InputError, first_few
 from .benchmark_set import Case, Setting
-from .denoiser import Denoiser
 
 Method = Callable[[Sequence[Case], Sequence[np.ndarray]], Sequence[np.ndarray]]
 UNCHANGED = 'Input unchanged'

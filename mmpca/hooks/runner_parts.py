@@ -1,8 +1,9 @@
-"""Reaching the model inside MMEngine's wrappers."""
+"""Reaching the model and the data sets inside a `Runner`."""
 
 from typing import Any
 
 from mmengine.model import BaseTTAModel, is_model_wrapper
+from mmengine.runner import BaseLoop, Runner
 
 
 def bare_model(model: Any) -> Any:
@@ -10,3 +11,8 @@ def bare_model(model: Any) -> Any:
     while is_model_wrapper(model) or isinstance(model, BaseTTAModel):
         model = model.module
     return model
+
+
+def built_datasets(runner: Runner) -> list[Any]:
+    loops = (runner._train_loop, runner._val_loop, runner._test_loop)
+    return [loop.dataloader.dataset for loop in loops if isinstance(loop, BaseLoop)]

@@ -4,7 +4,7 @@ import json
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from ..visualization.denoising import curves_figure, sheet_figure
+from ...visualization.denoising import curves_figure, sheet_figure
 from .benchmark_set import BINS, CLEAN, Case, Setting
 from .methods import UNCHANGED, Method
 from .scoring import Scores, bin_table, milliseconds_per_mask, score, summary_table, title_of

@@ -1,45 +1,24 @@
 """The masks that the arguments of `fit` and `reconstruct` name."""
 
 import argparse
-import ast
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from mmengine.config import DictAction
 from mmengine.registry import DATASETS
 
-from ..config_files import read_config
-from ..datasets.images import SUFFIXES
-from ..datasets.mask_coding import IGNORE
-from ..datasets.shape_sources import Shape, mask_files, shapes_in_dataset, shapes_in_files
-from ..engine.loading import config_scope
+from ..config_files import config_scope, read_config
 from ..errors import InputError
 from ..shape import align_shape
 from ..shape.alignment import SCALE, SIZE
+from .images import SUFFIXES
+from .shape_sources import Shape, mask_files, shapes_in_dataset, shapes_in_files
 
 
 class Source(NamedTuple):
     name: str
     shapes: Iterator[Shape]
     scale: float  # of its alignment, on a canvas of SIZE
-
-
-def add_source_arguments(parser: argparse.ArgumentParser, split: str) -> None:
-    add = parser.add_argument
-    add('masks', nargs='+', help='mask files, folders of them, or configs')
-    add(
-        '--split',
-        choices=('train', 'test'),
-        default=split,
-        help='of a config (default: %(default)s)',
-    )
-    add('--size', type=int, help=f"side of an aligned shape (default: {SIZE}, or a grid basis's)")
-    add('--scale', type=float, help=f"its spread (default: {SCALE} in {SIZE}, or a config's own)")
-    add('--no-align', action='store_true', help='take the masks as they are')
-    add('--mask-values', type=word_or_list, default='auto', help='as in MaskFolderDataset')
-    add('--ignore-index', type=int, default=IGNORE, help='as in MaskFolderDataset')
-    add('--cfg-options', nargs='+', action=DictAction, help='key=value changes to every config')
 
 
 def named_shapes(options: argparse.Namespace, size: int) -> Iterator[tuple[str, Shape]]:
@@ -79,10 +58,3 @@ def config_source(name: str, split: str, changes: dict[str, Any] | None = None) 
     hook = hooks[0] if hooks else {}
     scale = hook.get('scale', SCALE) * SIZE / hook.get('size', SIZE)
     return Source(Path(name).stem, shapes_in_dataset(dataset), scale)
-
-
-def word_or_list(text: str) -> Any:
-    try:
-        return text if text.isalpha() else ast.literal_eval(text)
-    except SyntaxError:
-        raise argparse.ArgumentTypeError('give a word, or a list such as [0,128,255]') from None

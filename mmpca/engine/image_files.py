@@ -1,4 +1,4 @@
-"""The images that a command's arguments name, and which files its outputs may replace."""
+"""The images that a command is given, and which files its outputs may replace."""
 
 import sys
 from collections.abc import Iterable

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..baselines.morphology import Cleanup, score_cleanups
-from ..noise import NOISES, Scene, corrupt
-from ..progress import progress
-from ..shape import iou
+from ...baselines.morphology import Cleanup, score_cleanups
+from ...denoising.scenes import aligned_scene
+from ...noise import NOISES, Scene, corrupt
+from ...progress import progress
+from ...shape import iou
 from .benchmark_set import BINS, CLEAN, SETTINGS, Case, Setting
-from .scenes import aligned_scene
 
 BIN_EDGES = (0.5, 0.6, 0.7, 0.8, 0.9)
 # A noise gives up on its short bins after this many tries for each place in all five.

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import safetensors.numpy
 
-from ..baselines.morphology import Cleanup
-from ..errors import InputError
-from ..whole_files import draft_of
+from ...baselines.morphology import Cleanup
+from ...errors import InputError
+from ...whole_files import draft_of
 
 FORMAT, FORMAT_VERSION = 'mmpca.noise-bench', 1
 SETTINGS = ('aligned', 'unaligned')

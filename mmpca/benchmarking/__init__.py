@@ -1,0 +1,1 @@
+"""Measuring models: their speed and memory, and how well they denoise."""

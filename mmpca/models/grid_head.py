@@ -1,0 +1,155 @@
+"""How a head on a grid of patches plugs into MMSeg: options, strides, losses and loading."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from mmseg.models.decode_heads.decode_head import BaseDecodeHead
+from mmseg.utils import SampleList
+from torch import nn
+
+from ..errors import InputError, first_few
+from .head_basis import HeadBasis
+from .patch_grid import infer_stride, plain_size
+from .weights import LoadedWeights
+
+DEFAULT_LOSSES = (dict(type='IoULoss'), dict(type='CrossEntropyLoss', avg_non_ignore=True))
+FUSION_CHANNELS = 96
+
+
+class GridHead(BaseDecodeHead):
+    """A head whose `forward(inputs, size)` gives logits at the images' own size.
+
+    MMSeg's base class would stretch the logits to that size, which shifts a grid that overhangs.
+    """
+
+    takes_image_size = True
+    basis: HeadBasis
+    stride: torch.Tensor
+
+    def __init__(
+        self,
+        in_channels: int | Sequence[int],
+        num_classes: int,
+        in_index: int | Sequence[int] = -1,
+        feature_stride: int | Sequence[int] | None = None,
+        channels: int | None = None,
+        **kwargs: Any,
+    ) -> None:
+        _check_options(in_channels, in_index, feature_stride, channels, num_classes, kwargs)
+        fused, widths = not isinstance(in_channels, int), listed(in_channels)
+        defaults = dict(
+            loss_decode=DEFAULT_LOSSES, dropout_ratio=0, norm_cfg=dict(type='BN'), init_cfg=None
+        )
+        kwargs = defaults | kwargs | {'input_transform': 'multiple_select' if fused else None}
+        channels = (channels or FUSION_CHANNELS) if fused else widths[0]
+        with warnings.catch_warnings():
+            # MMSeg advises out_channels=1, which its own TTA, Dice loss and accuracy get wrong.
+            warnings.filterwarnings('ignore', 'For binary segmentation')
+            super().__init__(
+                in_channels, channels, num_classes=num_classes, in_index=in_index, **kwargs
+            )
+        self.feature_stride = feature_stride
+        # Kept from training, because a very small image fits several strides. 0 is unknown.
+        self.register_buffer('stride', torch.tensor([0] * len(widths) if fused else 0))
+        self.loaded = LoadedWeights(self)
+
+    def loss(
+        self, inputs: Sequence[torch.Tensor], batch_data_samples: SampleList, train_cfg: Any = None
+    ) -> dict[str, torch.Tensor]:
+        labels = self._stack_batch_gt(batch_data_samples)
+        size = tuple(labels.shape[2:])
+        self.stride.copy_(torch.tensor(self.strides(inputs, size)).view_as(self.stride))
+        self.basis.trained_on, self.loaded.absent = True, None
+        return self._losses(self(inputs, size), labels)
+
+    def predict(
+        self, inputs: Sequence[torch.Tensor], batch_img_metas: list[dict], test_cfg: Any = None
+    ) -> torch.Tensor:
+        self.loaded.require_all()
+        meta = batch_img_metas[0]
+        # A sliding window marks itself with a torch.Size, and leaves pad_shape stale.
+        is_window = isinstance(meta['img_shape'], torch.Size)
+        return self(
+            inputs, meta['img_shape'] if is_window else meta.get('pad_shape', meta['img_shape'])
+        )
+
+    def strides(self, inputs: Sequence[torch.Tensor], size: tuple[int, ...] | None) -> list[int]:
+        """The stride of each map that the head reads, for images of `size`."""
+        if self.feature_stride:
+            return listed(self.feature_stride)
+        sizes = [plain_size(level.shape) for level in self.levels(inputs)]
+        stored = self.stride.reshape(-1).tolist()
+        if size is None:
+            if stored[0]:
+                return stored
+            if self.stride.ndim:
+                raise InputError(
+                    'An untrained PCADecodeHead cannot line up several feature maps by itself: '
+                    "pass it the images' size, or set feature_stride."
+                )
+            return [self.basis.patch_size]
+        # The stored stride may be stale: the same weights also fit a dilated backbone.
+        return [infer_stride(size, *known) for known in zip(sizes, stored, strict=True)]
+
+    def levels(self, inputs: Sequence[torch.Tensor]) -> list[torch.Tensor]:
+        indices = listed(self.in_index)
+        if not all(-len(inputs) <= index < len(inputs) for index in indices):
+            raise InputError(
+                f'PCADecodeHead has in_index={self.in_index}, but the backbone has {len(inputs)} '
+                "outputs: change that, or the backbone's out_indices."
+            )
+        for index, expected in zip(indices, listed(self.in_channels), strict=True):
+            if inputs[index].shape[1] != expected:
+                raise InputError(
+                    f'PCADecodeHead has in_channels={self.in_channels}, but output {index} of the '
+                    f'backbone has {int(inputs[index].shape[1])} channels: correct in_channels.'
+                )
+        return [inputs[index] for index in indices]
+
+    def _losses(self, logits: torch.Tensor, labels: torch.Tensor) -> dict[str, torch.Tensor]:
+        # The base class would copy the logits to resize them, and sort them for the accuracy.
+        counted = labels != self.ignore_index
+        counted_labels = labels * counted
+        if (highest := int(counted_labels.max())) >= self.num_classes:
+            raise InputError(
+                f'A training mask holds the label {highest}, but num_classes={self.num_classes}: '
+                'raise num_classes, or set ignore_index if that label means "unlabelled".'
+            )
+        weight = None if self.sampler is None else self.sampler.sample(logits, labels)
+        several = isinstance(self.loss_decode, nn.ModuleList)
+        losses: dict[str, Any] = {}
+        for loss in self.loss_decode if several else [self.loss_decode]:
+            value = loss(logits, labels[:, 0], weight=weight, ignore_index=self.ignore_index)
+            losses[loss.loss_name] = losses.get(loss.loss_name, 0) + value
+        with torch.no_grad():
+            right = logits.gather(1, counted_labels) == logits.amax(1, keepdim=True)
+            losses['acc_seg'] = 100 * (right & counted).sum() / counted.sum().clamp(min=1)
+        return losses
+
+
+def listed(numbers: int | Sequence[int]) -> list[int]:
+    return [numbers] if isinstance(numbers, int) else list(numbers)
+
+
+def _check_options(
+    in_channels: Any, in_index: Any, strides: Any, channels: Any, num_classes: int, others: dict
+) -> None:
+    given = [option for option in (in_channels, in_index, strides) if option is not None]
+    lengths = {None if isinstance(option, int) else len(option) for option in given}
+    if len(lengths) > 1 or lengths == {0}:
+        raise InputError(
+            'PCADecodeHead needs one number each, or lists of one length, for in_channels, '
+            f'in_index and any feature_stride, not {first_few(given)}.'
+        )
+    if num_classes < 2 or others.get('out_channels') not in (None, num_classes):
+        raise InputError(
+            'PCADecodeHead counts the background as a class: set num_classes=2 for one kind of '
+            'object, and leave out_channels out.'
+        )
+    if channels is not None and isinstance(in_channels, int):
+        raise InputError(
+            'PCADecodeHead has no `channels` when it reads one feature map: remove it, and if it '
+            'is inherited from another head, put _delete_=True in decode_head.'
+        )

@@ -1,0 +1,38 @@
+"""Which modules hold the classes that configs name.
+
+A registry imports its modules at its first look-up, so an MMSeg config never loads those of MMDet.
+"""
+
+from types import ModuleType
+
+import wrapt
+
+MODULES = {
+    'mmseg.registry': {
+        'DATASETS': ['datasets', 'denoising.dataset', 'detection.crop_dataset'],
+        'DATA_SAMPLERS': ['denoising.dataset'],
+        'HOOKS': ['hooks'],
+        'METRICS': ['evaluation'],
+        'MODELS': ['models', *(f'baselines.{n}' for n in ('asm', 'cdbm', 'dbm', 'dissm', 'ebm'))],
+        'PARAM_SCHEDULERS': ['hooks.schedule'],
+        'TRANSFORMS': ['datasets', 'denoising.transforms', 'detection.crop_dataset'],
+    },
+    'mmdet.registry': {
+        'DATASETS': ['detection.coco', 'detection.id_folder', 'detection.instances'],
+        'HOOKS': ['detection.guard_hook'],
+        'METRICS': ['detection.metric'],
+        'MODELS': ['detection.mask_head', 'detection.two_step'],
+        'TRANSFORMS': ['detection.box_shape'],
+    },
+}
+
+
+def _add_locations(library: ModuleType) -> None:
+    for name, modules in MODULES[library.__name__].items():
+        registry = getattr(library, name)
+        registry._locations = [*registry._locations, *(f'{__package__}.{m}' for m in modules)]
+        registry._imported = False
+
+
+for _library in MODULES:
+    wrapt.register_post_import_hook(_add_locations, _library)

@@ -1,0 +1,91 @@
+"""The order of imports, and what each entry point loads."""
+
+import ast
+import sys
+from pathlib import Path
+
+import pytest
+from support import REPOSITORY, python
+
+PACKAGE = REPOSITORY / 'mmpca'
+# A part may import those after it. The modules at the top of the package serve all parts.
+ORDER = [
+    'cli', 'planning', 'benchmarking', 'visualization', 'detection', 'denoising', 'baselines',
+    'engine', 'hooks', 'evaluation', 'models', 'datasets', 'stack', 'noise', 'shape',
+]  # fmt: skip
+HEAVY = {'mmseg', 'mmdet', 'mmcv', 'mmengine', 'matplotlib'}
+# Each fork starts with PyTorch loaded, and nothing of ours or of OpenMMLab.
+IN_FRESH_PROCESSES = """
+import contextlib, io, os, sys
+for statement in sys.argv[1:]:
+    if os.fork() == 0:
+        with contextlib.redirect_stdout(io.StringIO()), contextlib.suppress(SystemExit):
+            exec(statement)
+        print(*sys.modules, flush=True)
+        os._exit(0)
+    assert os.wait()[1] == 0
+"""
+
+needs_fork = pytest.mark.skipif(sys.platform == 'win32', reason='needs fork')
+
+
+def loaded_by(statements, preloaded=''):
+    lines = python('-c', preloaded + IN_FRESH_PROCESSES, *statements).splitlines()
+    return [set(line.split()) for line in lines]
+
+
+def parts():
+    return sorted(path.parent.name for path in PACKAGE.glob('*/__init__.py'))
+
+
+def modules_of(part):
+    paths = (path.relative_to(REPOSITORY) for path in (PACKAGE / part).rglob('*.py'))
+    return ['.'.join(path.with_suffix('').parts).removesuffix('.__init__') for path in paths]
+
+
+def test_no_import_points_up_not_even_inside_a_function():
+    assert set(parts()) <= set(ORDER)
+    upward = []
+    for path in PACKAGE.glob('*/**/*.py'):
+        above = ORDER[: ORDER.index(path.relative_to(PACKAGE).parts[0])]
+        for node in ast.walk(ast.parse(path.read_text('utf-8'))):
+            level = getattr(node, 'level', 0)
+            if level and path.parents[level - 1] == PACKAGE:
+                names = [node.module] if node.module else [alias.name for alias in node.names]
+                upward += [(path, name) for name in names if name.partition('.')[0] in above]
+    assert upward == []
+
+
+@needs_fork
+def test_each_part_imports_by_itself_and_loads_nothing_above_it():
+    # The libraries load first, so their patches apply as they do under MMSeg's own scripts.
+    preloaded = 'import mmengine.runner, mmseg.structures, torchvision'
+    statements = [f'import {", ".join(modules_of(part))}' for part in parts()]
+    for part, modules in zip(parts(), loaded_by(statements, preloaded), strict=True):
+        assert {f'mmpca.{name}' for name in ORDER[: ORDER.index(part)]} & modules == set(), part
+
+
+@needs_fork
+def test_the_mathematics_loads_neither_openmmlab_nor_matplotlib():
+    [modules] = loaded_by(['import mmpca.shape, mmpca.noise'])
+    assert 'mmpca.shape.basis' in modules and not modules & HEAVY
+
+
+@needs_fork
+def test_help_loads_no_pytorch():
+    from mmpca.cli import COMMANDS
+
+    calls = [['--help'], *([name, '--help'] for name in COMMANDS)]
+    statements = [f'import mmpca.cli; mmpca.cli.main({call})' for call in calls]
+    loaded = loaded_by(statements, 'import mmengine.config')
+    assert [call for call, modules in zip(calls, loaded, strict=True) if 'torch' in modules] == []
+
+
+def test_an_mmseg_config_loads_no_mmdet(trained):
+    script = f"""
+import sys, mmpca.cli
+mmpca.cli.main(['test', {trained.config!r}, {trained.checkpoint!r}])
+assert 'mmseg.models' in sys.modules and 'mmdet' not in sys.modules
+"""
+    python('-c', script)
+    assert list(Path('work_dirs').rglob('per_image.csv'))
