@@ -9,12 +9,15 @@ from typing import Any
 from ..config_files import find_config, is_for_mmdet, is_two_step, read_config
 from ..errors import InputError
 from .model_source import command_config
+from .options import command_parser
 
 FOLDER_FLAGS = ('--work-dir', '--out', '--show-dir')
 
 
 def run_stock_tool(name: str, arguments: list[str]) -> None:
     """Run `tools/<name>.py` of the config's library. The config may be a packaged one's name."""
+    parser = command_parser(name, f"Takes a config, and all flags of MMSeg's or MMDet's {name}.py.")
+    parser.parse_known_args(arguments)
     own_arguments, sys.argv = sys.argv, [f'mmpca {name}', *arguments]
     try:
         position = _config_position(sys.argv)

@@ -1,12 +1,7 @@
 """`mmpca test`: MMSeg's or MMDet's own script, with all of its flags."""
 
-from .options import command_parser
 from .stock_tools import run_stock_tool
 
 
 def main(arguments: list[str]) -> None:
-    parser = command_parser('test', __doc__)
-    parser.usage = 'mmpca test CONFIG CHECKPOINT [options]'
-    parser.add_argument('--work-dir', help='the folder for logs and checkpoints')
-    parser.parse_known_args(arguments)
     run_stock_tool('test', arguments)
