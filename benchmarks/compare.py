@@ -22,11 +22,17 @@ SAME_TIME = ('pcaunet-fused_r50', 'pcaunet-fused_dinov2-s', 'segformer_r50', 'up
 TIMED_ONLY = ('segformer_mit-b0', 'pidnet-s')
 
 
+def config_of(name: str) -> str:
+    """The rivals that only this comparison needs are not packaged."""
+    path = Path(__file__).with_name('configs') / f'{name}_horse.py'
+    return str(path) if path.is_file() else path.stem
+
+
 def train(name: str, folder: Path, epochs: int, budget: float | None) -> dict[str, Any]:
     record = folder / 'budget.json'
     if not record.exists():
         shutil.rmtree(folder, ignore_errors=True)  # a resumed run could not be timed
-        config = read_config(f'{name}_horse', {'train_cfg.max_epochs': epochs})
+        config = read_config(config_of(name), {'train_cfg.max_epochs': epochs})
         record.write_text(json.dumps(timed_training(config, folder, budget)))
     return json.loads(record.read_text())
 
@@ -41,7 +47,7 @@ def main() -> None:
     for name in (*SAME_EPOCHS, *SAME_TIME):
         seconds = budgets[PACEMAKER]['seconds'] if name in SAME_TIME else None
         budgets[name] = train(name, root / name, options.epochs, seconds)
-    configs = [f'{name}_horse' for name in (*budgets, *TIMED_ONLY)]
+    configs = [config_of(name) for name in (*budgets, *TIMED_ONLY)]
     checkpoints = [str(next((root / name).glob('*.pth'))) for name in budgets]
     checkpoints += ['-'] * len(TIMED_ONLY)
     cli.main(['benchmark', *configs, '--checkpoints', *checkpoints, *for_benchmark])

@@ -8,9 +8,18 @@ SHAPE_MODELS=({asm,dbm,cdbm,ebm,dissm}_horse)
 UNALIGNED=(${GATED}_all.brief denoise_{pcaunet-gated,unet}_small_horse_all denoise_pcaunet_small_horse)
 ALIGNED=(denoise_{pcaunet-gated,unet,deeplabv3plus,mae}_small_horse_aligned)
 
-# A run is named by its config, with a .suffix if the config has several.
+# A run is named by its config, with a .suffix if the config has several runs. The configs that
+# only this study needs are not packaged.
+config_of() {
+    if [[ -f benchmarks/configs/${1%.*}.py ]]; then
+        echo "benchmarks/configs/${1%.*}.py"
+    else
+        echo "${1%.*}"
+    fi
+}
+
 train() {
-    python benchmarks/train_for.py "${1%.*}" --work-dir "$STUDY/$1" "${@:2}"
+    python benchmarks/train_for.py "$(config_of "$1")" --work-dir "$STUDY/$1" "${@:2}"
 }
 
 # Config, split, epochs, and the epochs between checkpoints.
@@ -22,15 +31,16 @@ train_detector() {
 
 # Setting, masks from each bin, and runs. One that was not trained is only timed.
 score() {
-    local runs=("${@:3}") checkpoints=()
+    local runs=("${@:3}") configs=() checkpoints=()
     for run in "${runs[@]}"; do
+        configs+=("$(config_of "$run")")
         if [[ -d $STUDY/$run ]]; then
             checkpoints+=("$(cat "$STUDY/$run/last_checkpoint")")
         else
             checkpoints+=(-)
         fi
     done
-    mmpca noise-bench run "$STUDY/horses.safetensors" "${runs[@]%.*}" \
+    mmpca noise-bench run "$STUDY/horses.safetensors" "${configs[@]}" \
         --checkpoints "${checkpoints[@]}" --setting "$1" --per-bin "$2" -o "$STUDY/scores"
 }
 

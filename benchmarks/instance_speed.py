@@ -14,10 +14,12 @@ from mmpca.config_files import read_config
 from mmpca.engine.loading import build_model, ready_to_predict
 
 SIDE, COUNTS = 384, (10, 100)
+RESNET_18 = {'model.backbone.depth': 18, 'model.neck.in_channels': [64, 128, 256, 512]}
 
 
-def untrained(name: str) -> Any:
-    return ready_to_predict(build_model(read_config(name), None), torch.device('cpu'), 'float32')
+def untrained(name: str, options: dict[str, Any] | None = None) -> Any:
+    model = build_model(read_config(name, options), None)
+    return ready_to_predict(model, torch.device('cpu'), 'float32')
 
 
 def random_boxes(count: int) -> list[list[float]]:
@@ -48,8 +50,8 @@ def mask_branch(model: Any, features: Any, count: int) -> None:
 
 def mask_heads() -> None:
     tasks = {}
-    for name in ('maskrcnn_r18_horse', 'maskrcnn-pca_r18_horse'):
-        model = untrained(name)
+    for name in ('maskrcnn_r50_horse', 'maskrcnn-pca_r50_horse'):
+        model = untrained(name, RESNET_18)
         features = model.extract_feat(torch.randn(1, 3, SIDE, SIDE))
         for count in (1, *COUNTS):
             tasks[count, name] = functools.partial(mask_branch, model, features, count)

@@ -1,3 +1,8 @@
-_base_ = ['pcaunet_r50_horse.py']
+_base_ = [
+    '_base_/models/pcaunet_r50.py',
+    '_base_/datasets/horse.py',
+    '_base_/schedules/short.py',
+    '_base_/default_runtime.py',
+]
 
 model = dict(decode_head=dict(attention=True))

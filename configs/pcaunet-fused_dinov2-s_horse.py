@@ -1,5 +1,10 @@
-# DINOv2 finds the object, and the first half of a ResNet-18 its edges.
-_base_ = ['pcaunet_r18_horse.py']
+# DINOv2 finds the object, and the first half of a ResNet-18 finds its edges.
+_base_ = [
+    '_base_/models/pcaunet_r18.py',
+    '_base_/datasets/horse.py',
+    '_base_/schedules/short.py',
+    '_base_/default_runtime.py',
+]
 
 model = dict(
     backbone=dict(
@@ -38,8 +43,9 @@ model = dict(
     ),
 )
 optim_wrapper = dict(
+    optimizer=dict(lr=3e-4),
     paramwise_cfg=dict(
         custom_keys={'backbone.vit': dict(lr_mult=0.03), 'decode_head': dict(lr_mult=10)}
-    )
+    ),
 )
 train_cfg = dict(max_epochs=24)

@@ -1,7 +1,8 @@
-_base_ = ['pcaunet_r50_horse.py']
+_base_ = [
+    '_base_/models/pcaunet_r18.py',
+    '_base_/datasets/horse.py',
+    '_base_/schedules/short.py',
+    '_base_/default_runtime.py',
+]
 
-model = dict(
-    backbone=dict(depth=18, init_cfg=dict(checkpoint='hf://timm/resnet18.tv_in1k')),
-    decode_head=dict(in_channels=512),
-)
 optim_wrapper = dict(optimizer=dict(lr=3e-4))

@@ -1,10 +1,12 @@
 """Denoising configs, on generated shapes and with few steps."""
 
+from support import ALL_CONFIGS, load_config
+
 from mmpca.config_files import read_config
 
 
 def on_shapes(name, root, steps, options=None):
-    config = read_config(name, options)
+    config = (load_config if name in ALL_CONFIGS else read_config)(name, options)
     for loader, count in (config.train_dataloader, 16), (config.test_dataloader, 4):
         loader.dataset.masks.update(type='MaskFolderDataset', data_root=str(root), indices=count)
         loader.num_workers = 0

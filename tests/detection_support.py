@@ -5,8 +5,7 @@ import os
 
 import cv2
 import numpy as np
-from mmengine.config import Config
-from support import CONFIGS, noise_photo, save
+from support import load_config, noise_photo, save
 
 from mmpca.datasets.instance_masks import encode_mask
 
@@ -48,7 +47,7 @@ def scenes_dataset(root, **options):
 
 
 def tiny_detector(name, root, epochs=1):
-    config = _quiet(Config.fromfile(CONFIGS / f'{name}.py'))
+    config = _quiet(load_config(name))
     for loader in (config.train_dataloader, config.test_dataloader):
         del loader.dataset['masks']
         loader.dataset.update(scenes_dataset(root))
@@ -74,7 +73,7 @@ def tiny_detector(name, root, epochs=1):
 
 
 def tiny_crops(root, epochs=1):
-    config = _quiet(Config.fromfile(CONFIGS / 'pcaunet_r50_horse_crops.py'))
+    config = _quiet(load_config('pcaunet_r50_horse_crops'))
     for loader in (config.train_dataloader, config.test_dataloader):
         loader.dataset.instances = scenes_dataset(root)
         loader.dataset.pipeline[1].size = 32

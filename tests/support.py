@@ -13,16 +13,20 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from mmengine.config import Config
 from mmengine.runner import Runner
 from mmengine.structures import PixelData
 from mmseg.structures import SegDataSample
 from PIL import Image
 
+from mmpca.config_files import packaged_configs, read_config
+from mmpca.engine.loading import build_model
 from mmpca.shape.synthetic import random_shape
 
 REPOSITORY = Path(__file__).resolve().parents[1]
 CONFIGS = REPOSITORY / 'configs'
+ALL_CONFIGS = packaged_configs() | {
+    path.stem: path for path in sorted(REPOSITORY.glob('benchmarks/configs/*.py'))
+}
 REAL_DATA = Path(os.environ.get('MMPCA_DATA') or REPOSITORY.parent / 'shared' / 'data').absolute()
 
 
@@ -55,9 +59,35 @@ def sample_with(labels):
     )
 
 
+@functools.cache
+def _read_once(name):
+    return read_config(str(ALL_CONFIGS[name]))
+
+
+def load_config(name, options=None):
+    """A fresh copy of a packaged or benchmark config. Each file is parsed only once."""
+    config = copy.deepcopy(_read_once(name))
+    config.merge_from_dict(options or {})
+    return config
+
+
+@contextlib.contextmanager
+def no_random_init():
+    """Builds large models at once: PyTorch's layers keep their memory as it was allocated."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ('kaiming_uniform_', 'kaiming_normal_', 'xavier_uniform_', 'uniform_'):
+            patch.setattr(torch.nn.init, name, lambda tensor, *args, **options: tensor)
+        yield
+
+
+def count_parameters(config):
+    with no_random_init():
+        return sum(parameter.numel() for parameter in build_model(config, None).parameters())
+
+
 def tiny_config(data_root, work_dir, options=None):
     """The demo's config, cut down to train in a second."""
-    config = Config.fromfile(CONFIGS / 'pcaunet_tiny_synthetic.py')
+    config = load_config('pcaunet_tiny_synthetic')
     config.train_dataloader.dataset.pipeline[2].update(size=(64, 96), max_shift=8)
     for loader in (config.train_dataloader, config.test_dataloader):
         loader.dataset.update(type='MaskFolderDataset', data_root=str(data_root))

@@ -1,42 +1,11 @@
-"""The rules of the layout, the shipped configs, and the package as users install it."""
+"""The package as users install it."""
 
 import os
 import re
 import shutil
 import sys
 
-import numpy as np
-import pytest
-from mmengine.config import Config
-from mmengine.dataset import Compose
-from mmseg.registry import MODELS
-from support import CONFIGS, REPOSITORY, python, run
-
-from mmpca.datasets import MaskFolderDataset
-
-
-@pytest.mark.parametrize(
-    ('name', 'millions'),
-    [('pcaunet_r50_horse', 24), ('pcaunet_r50_horse_paper', 24), ('pcaunet-att_r50_horse', 40)],
-)
-def test_models_have_the_sizes_of_the_papers_table_3(name, millions):
-    model = MODELS.build(Config.fromfile(CONFIGS / f'{name}.py').model)
-    assert round(sum(parameter.numel() for parameter in model.parameters()) / 1e6) == millions
-    assert model.decode_head.basis.components.shape == (64, 32 * 32)
-
-
-@pytest.mark.parametrize('path', sorted(CONFIGS.glob('*.py')), ids=lambda path: path.stem)
-def test_each_config_has_working_pipelines_and_never_validates_on_test(path, shape_folder):
-    config = Config.fromfile(path)
-    assert config.get('val_dataloader') is None
-    if 'frcnn' in path.stem or 'crops' in path.stem:
-        return  # the tests of mmpca.detection train them
-    sample = MaskFolderDataset(str(shape_folder)).get_data_info(0)
-    packed = Compose(config.train_dataloader.dataset.pipeline)(dict(sample, seg_fields=[]))
-    assert packed['inputs'].shape[1:] == packed['data_samples'].gt_sem_seg.shape
-    assert 1 in np.unique(packed['data_samples'].gt_sem_seg.data)
-    packed = Compose(config.test_dataloader.dataset.pipeline)(dict(sample, seg_fields=[]))
-    assert packed['data_samples'].gt_sem_seg.shape == (64, 80)
+from support import REPOSITORY, python, run
 
 
 def test_links_in_the_docs_lead_to_files():

@@ -1,7 +1,18 @@
-_base_ = ['../_base_/denoising/large_peer.py']
+_base_ = [
+    '../_base_/models/peer_r50.py',
+    '../_base_/denoising/data.py',
+    '../_base_/schedules/denoiser_r50.py',
+    '../_base_/denoising/runtime.py',
+]
 
 model = dict(
-    backbone=dict(strides=(1, 2, 1, 1), dilations=(1, 1, 2, 4), contract_dilation=True),
+    backbone=dict(
+        strides=(1, 2, 1, 1),
+        dilations=(1, 1, 2, 4),
+        contract_dilation=True,
+        frozen_stages=-1,
+        norm_eval=False,
+    ),
     decode_head=dict(
         type='DepthwiseSeparableASPPHead',
         in_channels=2048,

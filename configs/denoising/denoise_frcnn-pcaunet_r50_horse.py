@@ -1,14 +1,18 @@
 # For `join`, `denoise` and `noise-bench`.
-_base_ = ['denoise_frcnn_r50_horse.py', '../_base_/models/crop_segmentor.py']
+_base_ = [
+    '../_base_/models/two_step_r50.py',
+    '../_base_/denoising/data_boxes.py',
+    '../_base_/schedules/detector.py',
+    '../_base_/detector_runtime.py',
+]
 
 steps = ('denoise_frcnn_r50_horse', 'denoise_pcaunet_r50_horse_crops')
 model = dict(
-    _delete_=True,
-    type='TwoStepSegmentor',
-    detector=_base_.model,
-    segmentor=_base_.segmentor,
     score_thr=0,
+    # A mask holds exactly one shape, so its best box is kept whatever its score.
+    detector=dict(test_cfg=dict(rcnn=dict(score_thr=0, max_per_img=1))),
 )
-# A mask holds one shape, however unsure its box.
-model['detector']['test_cfg']['rcnn'].update(score_thr=0, max_per_img=1)
 test_evaluator = dict(_delete_=True, type='ShapeIoUMetric')
+train_cfg = dict(_delete_=True, type='IterBasedTrainLoop', max_iters=5000)
+default_hooks = dict(checkpoint=dict(by_epoch=False, interval=1000))
+log_processor = dict(by_epoch=False)

@@ -1,4 +1,9 @@
-_base_ = ['../_base_/denoising/large_peer.py']
+_base_ = [
+    '../_base_/models/peer_r50.py',
+    '../_base_/denoising/data.py',
+    '../_base_/schedules/denoiser_r50.py',
+    '../_base_/denoising/runtime.py',
+]
 
 model = dict(
     backbone=dict(

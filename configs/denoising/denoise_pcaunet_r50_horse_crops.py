@@ -1,6 +1,12 @@
 # The second of the two steps, on jittered true boxes.
-_base_ = ['denoise_pcaunet_r50_horse.py']
+_base_ = [
+    '../_base_/models/pcaunet_r50.py',
+    '../_base_/denoising/data.py',
+    '../_base_/schedules/denoiser_r50.py',
+    '../_base_/denoising/runtime.py',
+]
 
+model = dict(backbone=dict(frozen_stages=-1, norm_eval=False))
 train_dataloader = dict(
     dataset=dict(pipeline=[dict(type='CropShape', jitter=0.08), dict(type='PackSegInputs')])
 )

@@ -1,8 +1,12 @@
-_base_ = ['frcnn_r50_coco.py', '../_base_/models/crop_segmentor.py']
+_base_ = [
+    '../_base_/models/two_step_r50.py',
+    '../_base_/datasets/coco_instances.py',
+    '../_base_/schedules/detector.py',
+    '../_base_/detector_runtime.py',
+]
 
 steps = ('frcnn_r50_coco', 'pcaunet_r50_coco_crops')
-model = dict(
-    _delete_=True, type='TwoStepSegmentor', detector=_base_.model, segmentor=_base_.segmentor
-)
+model = dict(detector=dict(roi_head=dict(bbox_head=dict(num_classes=80))))
+train_cfg = dict(max_epochs=24)
 test_evaluator = dict(_delete_=True, type='ShapeIoUMetric', long_side=384)
 default_hooks = dict(precision=dict(precision='auto'))  # the detector stays in float32

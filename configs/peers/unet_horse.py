@@ -1,6 +1,11 @@
 # The paper's U-Net, from random weights. It has 124 M parameters where the paper's has 126 M,
 # because it upsamples by transposed convolutions.
-_base_ = ['../_base_/peer_r50.py']
+_base_ = [
+    '../_base_/models/peer_r50.py',
+    '../_base_/datasets/horse.py',
+    '../_base_/schedules/fused_r50.py',
+    '../_base_/default_runtime.py',
+]
 
 model = dict(
     backbone=dict(

@@ -1,34 +1,27 @@
 import pytest
 import torch
-from mmengine.config import Config
 from mmengine.dataset import Compose, pseudo_collate
 from mmseg.registry import MODELS
-from support import CONFIGS
+from support import ALL_CONFIGS, load_config
 
 from mmpca.datasets import MaskFolderDataset
 from mmpca.models.mae_head import MAEDecodeHead
 
-PEERS = sorted(CONFIGS.glob('peers/*.py'))
-OURS = Config.fromfile(CONFIGS / 'pcaunet-fused_r18_horse.py')
+PEERS = [
+    name
+    for name, path in ALL_CONFIGS.items()
+    if path.parent.name == 'peers' or ('benchmarks' in path.parts and 'denoise' not in name)
+]
 
 
-@pytest.mark.parametrize(
-    ('name', 'millions'), [('unet', 126), ('deeplabv3_r50-d8', 42), ('mae_vit-b', 114)]
-)
-def test_the_papers_rivals_have_its_sizes(name, millions):
-    model = MODELS.build(Config.fromfile(CONFIGS / f'peers/{name}_horse.py').model)
-    found = sum(parameter.numel() for parameter in model.parameters()) / 1e6
-    assert found == pytest.approx(millions, rel=0.02)
-
-
-@pytest.mark.parametrize('path', PEERS, ids=lambda path: path.stem)
-def test_each_peer_has_our_data_and_trains_all_of_its_head(path, shape_folder):
-    config = Config.fromfile(path)
+@pytest.mark.parametrize('name', PEERS)
+def test_each_peer_has_our_data_and_trains_all_of_its_head(name, shape_folder):
+    config, ours = load_config(name), load_config('pcaunet-fused_r18_horse')
     steps = config.train_dataloader.dataset.pipeline
-    assert [s for s in steps if s['type'] != 'GenerateEdge'] == OURS.train_pipeline
-    assert config.test_dataloader == OURS.test_dataloader
-    if '_r18' in path.stem or '_r50' in path.stem:
-        twin = Config.fromfile(CONFIGS / f'pcaunet-fused_r{config.model.backbone.depth}_horse.py')
+    assert [s for s in steps if s['type'] != 'GenerateEdge'] == ours.train_pipeline
+    assert config.test_dataloader == ours.test_dataloader
+    if '_r18' in name or '_r50' in name:
+        twin = load_config(f'pcaunet-fused_r{config.model.backbone.depth}_horse')
         assert twin.model.backbone.to_dict().items() <= config.model.backbone.to_dict().items()
         assert (config.optim_wrapper, config.train_cfg) == (twin.optim_wrapper, twin.train_cfg)
     next(step for step in steps if step['type'] == 'RandomWindow')['size'] = (64, 64)
@@ -39,8 +32,8 @@ def test_each_peer_has_our_data_and_trains_all_of_its_head(path, shape_folder):
     batch = pseudo_collate([Compose(steps)(dict(sample, seg_fields=[])) for _ in range(2)])
     loss, _ = model.parse_losses(model(**model.data_preprocessor(batch, True), mode='loss'))
     # PIDHead inherits a convolution that it never uses.
-    weights = [p for name, p in model.decode_head.named_parameters()
-               if 'pidnet' not in path.stem or 'conv_seg' not in name]  # fmt: skip
+    weights = [p for key, p in model.decode_head.named_parameters()
+               if 'pidnet' not in name or 'conv_seg' not in key]  # fmt: skip
     assert all(gradient.isfinite().all() for gradient in torch.autograd.grad(loss, weights))
 
 

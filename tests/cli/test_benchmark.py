@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 import torch
 from PIL import Image
+from support import ALL_CONFIGS
 
 from mmpca.benchmarking import timing
 from mmpca.benchmarking.footprint import multiply_adds, peak_bytes
@@ -17,7 +18,8 @@ QUICK = ['--size', '64', '--rounds', '2', '--batch-size', '2', '-o', 'out']
 @pytest.mark.parametrize('device', ['cpu', pytest.param('cuda', marks=pytest.mark.cuda)])
 def test_the_report_has_every_measure_and_the_scores_of_mmpca_test(trained, device):
     odd_name = shutil.copy(trained.config, 'a|<b>$_$.py')
-    command = ['benchmark', odd_name, 'pidnet-s_horse', '--checkpoints', trained.checkpoint, '-']
+    pidnet = str(ALL_CONFIGS['pidnet-s_horse'])
+    command = ['benchmark', odd_name, pidnet, '--checkpoints', trained.checkpoint, '-']
     main([*command, *QUICK, '--device', device, '--precision', 'float32'])
     ours, peer = json.loads(Path('out/benchmark.json').read_text())['models']
     assert ours['scores'] == pytest.approx(trained.scores, abs=2e-3) and peer['scores'] == {}

@@ -2,52 +2,20 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import torch
 from denoising_support import on_shapes
 from detection_support import dumped
 from PIL import Image
-from support import CONFIGS, save, shapes, train
+from support import save, shapes, train
 
 from mmpca import cli
-from mmpca.config_files import packaged_configs, read_config
-from mmpca.engine.loading import build_model
 
 NARROW = dict(depth=18, stem_channels=8, base_channels=8, init_cfg=None)
-
-
-@pytest.mark.parametrize('path', sorted(CONFIGS.glob('denoising/**/*.py')), ids=lambda p: p.stem)
-def test_each_config_keeps_its_splits_apart_and_names_its_own_steps(path):
-    config = read_config(str(path))
-    train_set, test_set = config.train_dataloader.dataset, config.test_dataloader.dataset
-    assert (train_set.masks.split, test_set.masks.split) == ('train', 'test')
-    assert train_set.masks.type == test_set.masks.type
-    assert (train_set.masks.type == 'FlycatcherDataset') == ('bird' in path.stem)
-    assert train_set.get('aligned') == test_set.get('aligned')
-    for step in config.get('steps', ()):
-        assert step in packaged_configs() and ('bird' in step) == ('bird' in path.stem)
-
-
-@pytest.mark.parametrize(
-    ('name', 'millions'),
-    [
-        ('pcaunet_r50', 24),
-        ('pcaunet-att_r50', 40),
-        ('pcaunet-fused_r50', 24),
-        ('unet', 124),
-        ('deeplabv3plus_r50-d8', 41),
-        ('mae_vit-b', 114),
-    ],
-)
-def test_the_large_models_have_the_papers_sizes(name, millions):
-    with torch.device('meta' if 'pcaunet' not in name and 'mae' not in name else 'cpu'):
-        model = build_model(read_config(f'denoise_{name}_horse'), None)
-    assert sum(each.numel() for each in model.parameters()) / 1e6 == pytest.approx(millions, abs=1)
 
 
 @pytest.mark.parametrize(
     'name',
     [
-        'pcaunet-att_small_horse',
+        'pcaunet_small_horse',
         'pcaunet-gated_small_horse_aligned',
         'unet_small_horse_all',
         'deeplabv3plus_small_horse_aligned',

@@ -33,7 +33,7 @@ def inputs(config, seed, workers, count=6):
 
 
 def test_the_seed_alone_fixes_the_noise_and_no_draw_repeats(shape_folder):
-    config = on_shapes('denoise_pcaunet-fused_small_horse_all', shape_folder, 1)
+    config = on_shapes('denoise_pcaunet-gated_r18_horse_all', shape_folder, 1)
     config.train_dataloader.dataset.masks.indices = 2
     alone = inputs(config, 0, 0)
     assert len(set(alone)) == 12  # six passes over two shapes

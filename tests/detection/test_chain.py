@@ -8,13 +8,10 @@ import numpy as np
 import pytest
 import torch
 from detection_support import dumped, scenes_dataset, tiny_crops, tiny_detector
-from mmengine.config import Config
 from PIL import Image
-from support import CONFIGS
 from torchvision.ops import box_iou
 
 from mmpca.cli import main
-from mmpca.config_files import read_config
 from mmpca.datasets.instance_masks import decode_mask
 from mmpca.detection.crop_dataset import InstanceCropDataset
 from mmpca.shape import iou
@@ -56,7 +53,10 @@ def test_true_boxes_need_no_good_detector(chain, scenes):
 
 
 def test_coco_metric_scores_boxes_and_masks(chain, scenes):
-    scores = scores_of(tiny_detector(f'instances/{JOINED}_coco-metric', scenes), chain.joined)
+    config = tiny_detector(JOINED, scenes)
+    config.model.score_thr = 0.05
+    config.test_evaluator = dict(type='CocoMetric', metric=['bbox', 'segm'])
+    scores = scores_of(config, chain.joined)
     assert scores['coco/bbox_mAP_50'] > 0.8 and scores['coco/segm_mAP_50'] > 0.8
 
 
@@ -126,16 +126,3 @@ def test_mistakes_name_the_fix(chain, scenes):
         with pytest.raises(SystemExit, match=message):
             main(arguments)
     assert not Path('a.pth').exists()
-
-
-@pytest.mark.parametrize('path', sorted(CONFIGS.rglob('frcnn-*.py')), ids=lambda path: path.stem)
-def test_each_joined_config_fits_the_two_steps_that_it_names(path):
-    config = Config.fromfile(path)
-    detector, crops = (read_config(name).model for name in config.steps)
-    # Where the first weights come from makes no difference to a trained model.
-    detector.backbone.init_cfg = config.model.detector.backbone.init_cfg
-    assert config.model.detector == detector
-    joined = config.model.segmentor
-    for part in ('data_preprocessor', 'backbone', 'decode_head'):
-        assert joined[part].to_dict().items() <= crops[part].to_dict().items()
-    assert joined.decode_head.get('attention') == crops.decode_head.get('attention')

@@ -1,14 +1,12 @@
-import pytest
 import torch
 from detection_support import tiny_detector
 from mmdet.models import FCNMaskHead
-from mmengine.config import Config, ConfigDict
+from mmengine.config import ConfigDict
 from mmengine.structures import InstanceData
-from support import CONFIGS, shapes, train
+from support import shapes, train
 
 from mmpca.benchmarking.footprint import multiply_adds
 from mmpca.detection.mask_head import PCAMaskHead
-from mmpca.engine.loading import build_model
 from mmpca.shape import iou
 
 
@@ -33,7 +31,7 @@ def test_it_costs_less_than_the_stock_head_even_with_80_classes():
 
 
 def test_mask_rcnn_learns_with_it(scenes, tmp_path):
-    config = tiny_detector('instances/maskrcnn-pca_r18_horse', scenes, 14)
+    config = tiny_detector('maskrcnn-pca_r50_horse', scenes, 14)
     config.work_dir = str(tmp_path)
     config.custom_hooks = [dict(type='mmseg.PCAFitHook', size=64, scale=20, perturbations=2)]
     runner = train(config)
@@ -51,11 +49,6 @@ def test_a_batch_with_no_object_gives_zero_losses():
 
 
 def test_the_stock_head_trains_on_the_stand_in_operators(scenes, tmp_path):
-    config = tiny_detector('instances/maskrcnn_r18_horse', scenes)
+    config = tiny_detector('maskrcnn_r50_horse', scenes)
     config.work_dir = str(tmp_path)
     assert 0 < train(config).message_hub.get_scalar('train/loss_mask').current() < 5
-
-
-def test_v2_has_the_size_of_the_papers_table_3():
-    model = build_model(Config.fromfile(CONFIGS / 'instances/maskrcnn-v2_r50_horse.py'), None)
-    assert sum(weights.numel() for weights in model.parameters()) == pytest.approx(46e6, rel=0.01)

@@ -1,7 +1,6 @@
 import pytest
 import torch
-from mmengine.config import Config
-from support import CONFIGS
+from support import load_config
 from torch.nn.modules.batchnorm import _BatchNorm
 
 from mmpca.engine.folding import fold_batch_norm
@@ -12,13 +11,13 @@ from mmpca.engine.loading import build_model
     ('name', 'folds_all'),
     [
         ('pcaunet-fused_r18_horse', True),
-        ('peers/deeplabv3plus_r50-d8_horse', True),
-        ('peers/pidnet-s_horse', False),  # it has blocks that normalise first
+        ('deeplabv3plus_r50-d8_horse', True),
+        ('pidnet-s_horse', False),  # it has blocks that normalise first
     ],
 )
 @torch.no_grad()
 def test_folding_leaves_the_logits_as_they_were(name, folds_all):
-    model = build_model(Config.fromfile(CONFIGS / f'{name}.py'), None).eval()
+    model = build_model(load_config(name), None).eval()
 
     def norms():
         return [module for module in model.modules() if isinstance(module, _BatchNorm)]

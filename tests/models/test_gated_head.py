@@ -8,7 +8,7 @@ from mmpca import InputError
 from mmpca.config_files import read_config
 from mmpca.models.gated_head import _blurred
 
-NAME = 'denoise_pcaunet-gated_small_horse_all'
+NAME = 'denoise_pcaunet-gated_r18_horse_all'
 
 
 def test_an_untrained_head_copies_a_mask_of_any_size():

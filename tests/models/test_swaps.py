@@ -45,7 +45,12 @@ def test_contract(path, tmp_path):
         inputs=list(torch.rand(2, 3, 60, 64) * 255),
         data_samples=[sample_with(mask * 7) for mask in shapes(2, (60, 64))],
     )
+    # DistributedDataParallel stops at the second step if a parameter got no gradient.
+    waiting = {name: each for name, each in model.named_parameters() if each.requires_grad}
+    for name, parameter in waiting.items():
+        parameter.register_hook(lambda gradient, name=name: waiting.__delitem__(name))
     losses = model.train().train_step(batch, build_optim_wrapper(model, config.optim_wrapper))
+    assert list(waiting) == []
     assert losses['loss'].isfinite() and not torch.equal(head.conv_seg.weight, before)
     assert (int(head.stride), head.basis.source) == (stride, 'general')
 

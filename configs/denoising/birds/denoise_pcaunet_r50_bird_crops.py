@@ -1,4 +1,0 @@
-_base_ = ['../denoise_pcaunet_r50_horse_crops.py']
-
-train_dataloader = dict(dataset=dict(masks=dict(type='FlycatcherDataset')))
-test_dataloader = dict(dataset=dict(masks=dict(type='FlycatcherDataset')))

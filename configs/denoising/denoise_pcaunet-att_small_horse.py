@@ -1,3 +1,0 @@
-_base_ = ['denoise_pcaunet_small_horse.py']
-
-model = dict(decode_head=dict(attention=True))

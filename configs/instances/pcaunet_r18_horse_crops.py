@@ -1,7 +1,0 @@
-_base_ = ['../pcaunet_r50_horse_crops.py']
-
-model = dict(
-    backbone=dict(depth=18, init_cfg=dict(checkpoint='hf://timm/resnet18.tv_in1k')),
-    decode_head=dict(in_channels=512),
-)
-optim_wrapper = dict(optimizer=dict(lr=3e-4))

@@ -1,8 +1,0 @@
-# A quarter of the usual 512 channels, as in MMSeg's FCN for ResNet-18.
-_base_ = ['../_base_/peer_r18.py']
-
-model = dict(
-    decode_head=dict(
-        type='UPerHead', in_channels=[64, 128, 256, 512], in_index=[0, 1, 2, 3], channels=128
-    )
-)
