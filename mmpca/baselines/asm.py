@@ -16,7 +16,7 @@ from .shape_model import ShapeModel
 # An outline has this many candidate points for each landmark.
 DENSITY = 4
 MATCHING_ROUNDS = 6
-# In squared pixels, for each squared candidate by which two landmarks are not evenly spaced.
+# Penalises uneven spacing: squared pixels per squared deviation of a gap, counted in candidates.
 STRETCH_COST = 2.0
 # From coarse to fine: the mask's blur and the reach along the normals, in pixels.
 SEARCH_LEVELS = ((3.0, 12), (2.0, 8), (1.0, 4))
@@ -66,11 +66,13 @@ def match(outline: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
 
 @MODELS.register_module()
 class ASM(ShapeModel):
-    """Fitted in closed form, to the different shapes in one batch.
+    """A PCA of outline landmarks. It is fitted in closed form, to the distinct shapes of one batch.
 
     Args:
-        modes: Principal components, each held within `limit` standard deviations.
-        iterations: Of the search, at each of its three levels.
+        landmarks: The number of points on an outline.
+        modes: The number of principal components.
+        limit: The largest coefficient allowed, in standard deviations.
+        iterations: Search steps at each of the three scales.
     """
 
     modes: torch.Tensor
@@ -112,7 +114,7 @@ class ASM(ShapeModel):
         return dict(loss=torch.tensor(1 - np.square(modes).sum() / pca.total_variance))
 
     def search(self, mask: np.ndarray) -> np.ndarray:
-        """The landmarks of the allowed shape that best follows the edges in a float mask."""
+        """Fit the model to the edges of a float mask, and return its landmarks."""
         mean, modes = (each.cpu().double().numpy() for each in (self.mean, self.modes))
         variances = np.square(modes).sum(1).clip(1e-9)
         points = own = mean.view(complex)
@@ -127,7 +129,7 @@ class ASM(ShapeModel):
         return points
 
     def denoise(self, noisy: torch.Tensor) -> torch.Tensor:
-        """Drawn at four times the size, because OpenCV fills the pixels on an outline too."""
+        """Fill the fitted outline at 4× resolution, since OpenCV also fills the pixels on it."""
         drawn = np.zeros((len(noisy), 4 * noisy.shape[1], 4 * noisy.shape[2]), np.uint8)
         for mask, canvas in zip(noisy.cpu().numpy(), drawn, strict=True):
             corners = 4 * self.search(mask).view(np.float64).reshape(-1, 2) + 1.5
@@ -136,7 +138,7 @@ class ASM(ShapeModel):
 
 
 def _strongest_edges(mask: np.ndarray, points: np.ndarray, reach: int) -> np.ndarray:
-    """Along each point's normal, where the inside gives way to the outside. Near is preferred."""
+    """Move each point along its normal to the steepest drop in the mask, preferring near ones."""
     tangents = np.roll(points, -1) - np.roll(points, 1)
     outward = 1j * tangents / np.abs(tangents).clip(1e-6)
     offsets = np.arange(-reach - 1, reach + 1.5, 0.5)

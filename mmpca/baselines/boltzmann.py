@@ -1,6 +1,7 @@
-"""What the Boltzmann machines share: a visible and two hidden layers of binary units.
+"""The base of DBM and CDBM: a visible and two hidden layers of binary units.
 
-With each layer x taken less its offset, the energy is −Σ bias·x − Σ up(x)·(the x above it).
+With x[i] the state of layer i minus its offset,
+the energy is −Σ bias[i]·x[i] − Σ up(x[i])·x[i+1].
 """
 
 from collections.abc import Sequence
@@ -14,14 +15,16 @@ States = list[torch.Tensor]
 
 
 class BoltzmannMachine(ShapeModel):
-    """A subclass connects the layers, by `up` and its transpose `down`.
+    """A subclass defines the connections between layers: `up`, and its transpose `down`.
 
     Args:
         layers: The shape of each layer. The first is (1, side, side).
-        chains: Persistent Gibbs chains, which each take `gibbs_steps` in a training step.
-        mean_field_steps: Sweeps over the hidden layers, for a training shape.
-        evidence: The log odds that a noisy mask gives to a cell that it fills.
-        denoising_steps: Sweeps over all layers, for a noisy mask.
+        chains: The number of persistent Gibbs chains.
+        gibbs_steps: How far each chain advances in a training step.
+        mean_field_steps: Mean-field updates of the hidden layers for a training shape.
+        evidence: The log odds added to a visible unit where the noisy mask is foreground, and
+            subtracted where it is background.
+        denoising_steps: Mean-field updates of all layers for a noisy mask.
     """
 
     steps: torch.Tensor
@@ -46,11 +49,11 @@ class BoltzmannMachine(ShapeModel):
             self.register_buffer(f'chain{layer}', torch.zeros(chains, *shape))
 
     def up(self, layer: int, state: torch.Tensor) -> torch.Tensor:
-        """What `layer` sends to the one above it."""
+        """The input that `layer` gives to the layer above it."""
         raise NotImplementedError
 
     def down(self, layer: int, above: torch.Tensor) -> torch.Tensor:
-        """What `layer` gets from the one above it."""
+        """The input that `layer` gets from the layer above it."""
         raise NotImplementedError
 
     def offset(self, layer: int) -> torch.Tensor:
@@ -63,7 +66,7 @@ class BoltzmannMachine(ShapeModel):
         return -torch.stack([term.flatten(1).sum(1) for term in terms]).sum(0)
 
     def log_odds(self, layer: int, states: States) -> torch.Tensor:
-        """Of each unit in `layer` being on, given the other layers."""
+        """The log odds that each unit of `layer` is on, given the other layers."""
         total = self.biases[layer]
         if layer > 0:
             total = total + self.up(layer - 1, states[layer - 1] - self.offset(layer - 1))
@@ -89,7 +92,7 @@ class BoltzmannMachine(ShapeModel):
         return states
 
     def visible(self, shapes: torch.Tensor) -> torch.Tensor:
-        """A training batch as units. The first batch also starts the biases and the chains."""
+        """Sample visible units from shapes. The first call also initialises biases and chains."""
         units = shrink(shapes, self.side)[:, None].bernoulli()
         if self.steps == 0:
             self.biases[0].data.copy_(units.mean(0).logit(0.01))
@@ -99,7 +102,7 @@ class BoltzmannMachine(ShapeModel):
         return units
 
     def likelihood_loss(self, data: States) -> dict[str, torch.Tensor]:
-        """Its gradient is that of the negative log likelihood, by mean field and the chains."""
+        """A loss whose gradient estimates that of the negative log likelihood."""
         with torch.no_grad():
             chains = [self.get_buffer(f'chain{layer}') for layer in range(3)]
             samples = self.gibbs(chains, self.gibbs_steps)

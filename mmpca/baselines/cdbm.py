@@ -13,9 +13,15 @@ from .boltzmann import BoltzmannMachine, States
 
 @MODELS.register_module()
 class CDBM(BoltzmannMachine):
-    """Strided convolutions join the layers. Centring takes the place of pretraining.
+    """A Boltzmann machine whose layers are joined by strided convolutions.
 
-    Each unit has a bias of its own, and an offset that follows its mean at `centring_rate`.
+    It needs no pretraining, because each unit is centred by an offset that tracks its mean.
+
+    Args:
+        side: The side of the visible layer.
+        channels, kernels, strides: Those of the two convolutions.
+        centring_rate: How fast the offsets follow the means.
+        **kwargs: As in `BoltzmannMachine`.
     """
 
     def __init__(

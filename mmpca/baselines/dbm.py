@@ -11,7 +11,14 @@ from .boltzmann import BoltzmannMachine
 
 @MODELS.register_module()
 class DBM(BoltzmannMachine):
-    """Fully connected. Each of its two RBMs first trains alone, for `pretraining_steps`."""
+    """A fully connected Boltzmann machine, pretrained layer by layer as two RBMs.
+
+    Args:
+        side: The side of the visible layer.
+        hidden: The number of units in each hidden layer.
+        pretraining_steps: The training steps of each RBM. All later steps train the whole model.
+        **kwargs: As in `BoltzmannMachine`.
+    """
 
     def __init__(
         self,
@@ -47,7 +54,7 @@ class DBM(BoltzmannMachine):
         return self.likelihood_loss(data)
 
     def _contrastive_divergence(self, layer: int, below: torch.Tensor) -> dict[str, torch.Tensor]:
-        """Input to the middle layer counts twice, for the neighbour that it does not have yet."""
+        """Input to the middle layer is doubled, to make up for its missing second neighbour."""
         upward, downward = ((2, 1), (1, 2))[layer]
         lower, upper = (self.biases[0], self.middle_bias)[layer], self.biases[layer + 1]
 

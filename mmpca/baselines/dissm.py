@@ -33,13 +33,18 @@ def grid_points(side: int) -> torch.Tensor:
 
 @MODELS.register_module()
 class DISSM(ShapeModel):
-    """A decoder and a code for each training shape. A noisy mask gets a pose and a code fitted.
+    """Learns a signed-distance decoder and a latent code for each training shape.
+
+    It denoises by fitting a pose and a code to the noisy mask.
 
     Args:
-        max_shapes: Room for codes.
-        points: Sampled from each shape in a step, most of them near its outline.
-        stages: Steps that fit the shift; the scale and angle too; and the code too.
-        prior_weight: The cost of the code's squared deviations, against the share of wrong pixels.
+        latent: The length of a code.
+        width: The width of the decoder's layers.
+        max_shapes: The largest training set for which there are codes.
+        points: Points sampled from each shape in a training step, mostly near its outline.
+        stages: Gradient steps that fit the shift; then also scale and angle; then also the code.
+        prior_weight: The penalty on a code's squared distance from the mean code, relative to the
+            fraction of wrong pixels.
     """
 
     trained: torch.Tensor
@@ -93,7 +98,7 @@ class DISSM(ShapeModel):
         return self.distance(codes, own.clamp(-1, 1)).view(-1, side, side)
 
     def estimate(self, noisy: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        """From the mean shape, through spaces of growing dimension. Returns poses and codes."""
+        """Fit poses and codes to the masks, starting from the mean shape."""
         known = self.codes.detach()[self.trained] if self.trained.any() else self.codes.detach()
         _, spreads, directions = torch.linalg.svd(known - known.mean(0), full_matrices=False)
         modes = spreads[:, None] * directions / len(known) ** 0.5

@@ -19,7 +19,7 @@ def langevin(
     step_size: float,
     noise: Noise,
 ) -> torch.Tensor:
-    """Chains that tend to the density exp(−potential). `noise` gives standard normal draws."""
+    """Sample from the density exp(−potential). `noise` returns standard normal draws."""
     z = start
     for _ in range(steps):
         with torch.enable_grad():
@@ -34,9 +34,11 @@ class EBM(ShapeModel):
     """The prior is exp(−energy(z)) · N(0, I), and a shape is generator(z) + N(0, sigma²).
 
     Args:
-        prior, posterior: The (steps, step size) of the short Langevin runs in training.
-        denoising: Those of the posterior's run for a noisy mask.
-        width: Channels of the generator's last hidden layer.
+        latent: The length of z.
+        width: A base number of channels: the generator's layers have 8, 4 and 2 times as many.
+        sigma: The standard deviation of the pixel noise.
+        prior, posterior: The (steps, step size) of Langevin sampling in training.
+        denoising: The same for sampling the posterior of a noisy mask.
     """
 
     def __init__(
@@ -95,7 +97,7 @@ class EBM(ShapeModel):
         )
 
     def denoise(self, noisy: torch.Tensor) -> torch.Tensor:
-        # All masks get the same draws, so a result depends on its own mask alone.
+        # All masks get the same draws, so a result is independent of the batch.
         seeded = torch.Generator().manual_seed(0)
 
         def noise() -> torch.Tensor:

@@ -1,4 +1,4 @@
-"""The interface of the methods that learn from clean shapes, and denoise by inference."""
+"""The base class of denoisers that learn from clean shapes alone."""
 
 from typing import Any
 
@@ -15,7 +15,17 @@ from ..shape.alignment import ALIGNED_SIZE
 
 
 class ShapeModel(BaseModel):
-    """A method gives `loss` and `denoise`. Masks are aligned: (N, 128, 128) floats, 0 or 1."""
+    """Subclass it and implement `loss` and `denoise`; MMEngine's `Runner` then trains and tests it.
+
+    All masks are aligned, and are float tensors of (N, 128, 128) with values 0 and 1.
+
+    Example:
+        >>> class Unchanged(ShapeModel):
+        ...     def denoise(self, noisy):
+        ...         return noisy - 0.5
+        >>> Unchanged()(torch.ones(1, 3, 128, 128)).shape
+        torch.Size([1, 2, 128, 128])
+    """
 
     num_classes = 2
 
@@ -24,11 +34,26 @@ class ShapeModel(BaseModel):
         super().__init__(SegDataPreProcessor(mean=[0] * 3, std=[255] * 3, size=size))
 
     def loss(self, shapes: torch.Tensor, indices: torch.Tensor) -> dict[str, torch.Tensor]:
-        """For clean shapes, with their indices in the training set. Keys must contain `loss`."""
+        """Compute the training losses for one batch.
+
+        Args:
+            shapes: Clean masks.
+            indices: The index of each in the training set, (N,).
+
+        Returns:
+            Scalars to log. Those whose keys contain `loss` are summed and minimised.
+        """
         raise NotImplementedError
 
     def denoise(self, noisy: torch.Tensor) -> torch.Tensor:
-        """Scores that are positive on the shape, (N, h, w) at any resolution."""
+        """Estimate the clean shapes.
+
+        Args:
+            noisy: Noisy masks.
+
+        Returns:
+            Scores that are positive inside the shape: (N, h, w), at any resolution.
+        """
         raise NotImplementedError
 
     def inference(self, inputs: torch.Tensor, image_metas: Any = None) -> torch.Tensor:
@@ -62,5 +87,17 @@ def _aligned(masks: torch.Tensor) -> torch.Tensor:
 
 
 def shrink(masks: torch.Tensor, size: int) -> torch.Tensor:
-    """The share of the shape in each of `size`×`size` cells."""
+    """Downsample masks by averaging.
+
+    Args:
+        masks: Floats of (N, H, W).
+        size: The side of the result.
+
+    Returns:
+        The foreground fraction of each cell, (N, size, size).
+
+    Example:
+        >>> shrink(torch.eye(4)[None], 2).tolist()
+        [[[0.5, 0.0], [0.0, 0.5]]]
+    """
     return F.adaptive_avg_pool2d(masks, size)

@@ -1,4 +1,4 @@
-"""The fused head without its basis, which shows what the basis is worth."""
+"""The fused head without its basis, to measure what the basis contributes."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -12,9 +12,12 @@ from .fusion import LevelFusion
 
 @MODELS.register_module()
 class FusedBilinearHead(BaseDecodeHead):
-    """One logit for each class and `cell_size` pixels, which MMSeg enlarges bilinearly.
+    """Fuses feature maps like `PCADecodeHead`, but predicts coarse logits that MMSeg upsamples.
 
-    `feature_stride` lists the stride of each input. The rest is as in any MMSeg head.
+    Args:
+        feature_stride: The stride of each input map.
+        cell_size: The stride of the logits.
+        **kwargs: As in any MMSeg head.
     """
 
     def __init__(self, feature_stride: Sequence[int], cell_size: int = 8, **kwargs: Any) -> None:

@@ -1,4 +1,4 @@
-"""The decoder of the paper's "MAE" rival (§3.3), for a ViT backbone."""
+"""The decoder of the paper's "MAE" baseline (§3.3), for a ViT backbone."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -12,9 +12,12 @@ from torch import nn
 
 @MODELS.register_module()
 class MAEDecodeHead(BaseDecodeHead):
-    """Self-attention blocks, then two fully connected layers that give each token's pixels.
+    """Self-attention blocks, then two fully connected layers that predict each token's pixels.
 
-    `patch_size` is the backbone's, and `channels` the width between those two layers.
+    Args:
+        patch_size: The backbone's patch size.
+        num_layers, num_heads: The number of blocks, and of attention heads in each.
+        **kwargs: As in any MMSeg head. `channels` is the width between the last two layers.
     """
 
     def __init__(

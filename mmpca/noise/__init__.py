@@ -1,6 +1,6 @@
-"""The six shape noises of Long and Barbu: plain arrays, with nothing from OpenMMLab.
+"""The six kinds of mask noise from Long and Barbu. They take plain arrays, and need no OpenMMLab.
 
-Each takes an (H, W) mask of booleans or of 0 and 1, and returns new booleans of that size.
+Each takes an (H, W) mask of booleans or of 0 and 1, and returns a new boolean mask of that size.
 """
 
 from .by_strength import NOISES, Scene, corrupt

@@ -1,4 +1,4 @@
-"""One scale for all noises: at a strength s, the noisy mask has an IoU of roughly 1 − s."""
+"""One setting for all noises: at a strength s, the noisy mask has an IoU of roughly 1 − s."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -15,12 +15,14 @@ from . import kinds
 
 @dataclass(frozen=True)
 class Scene:
-    """A clean boolean mask, and what the noises need beside it.
+    """A clean mask, with the other inputs that some noises need.
 
     Attributes:
-        photos: Any photos, to threshold.
-        probabilities: Results of `foreground_probability` for this mask, as bytes: 255 is 1.
-        predictions: Networks' masks for this mask's photo, at its size.
+        mask: Booleans of (H, W).
+        photos: Any images, for real-image and occlusion noise.
+        probabilities: Results of `foreground_probability` for this mask, scaled to uint8, for
+            thresholded-probability noise.
+        predictions: Networks' predictions for the mask's image, at its size, for detection noise.
     """
 
     mask: np.ndarray
@@ -29,6 +31,7 @@ class Scene:
     predictions: Sequence[np.ndarray] = ()
 
     def allows(self, noise: str) -> bool:
+        """Whether the scene has the inputs that this noise needs."""
         needs = dict(
             real_image=self.photos,
             occlusion=self.photos,
@@ -38,7 +41,7 @@ class Scene:
         return noise not in needs or len(needs[noise]) > 0
 
     def warped(self, matrix: np.ndarray, size: tuple[int, int]) -> 'Scene':
-        """Moved by an affine `matrix`, onto a canvas of (height, width)."""
+        """A copy with a 2×3 affine matrix applied, whose masks have a `size` of (height, width)."""
         return replace(
             self,
             mask=warp_mask(self.mask, matrix, size),
@@ -48,7 +51,24 @@ class Scene:
 
 
 def corrupt(scene: Scene, noise: str, strength: float, *, rng: Generator) -> np.ndarray:
-    """The scene's mask under one of `NOISES`, at a strength from 0 to under 1."""
+    """Apply a noise, with its parameters derived from one strength.
+
+    Args:
+        scene: The clean mask, with any inputs that the noise needs.
+        noise: A key of `NOISES`.
+        strength: At least 0 and less than 1. The result has an IoU of roughly 1 − `strength`.
+        rng: The source of randomness.
+
+    Returns:
+        The noisy mask.
+
+    Example:
+        >>> from mmpca.shape import iou
+        >>> scene = Scene(np.pad(np.ones((50, 50), bool), 25))
+        >>> noisy = corrupt(scene, 'salt_and_pepper', 0.3, rng=np.random.default_rng(0))
+        >>> round(iou(noisy, scene.mask), 1)
+        0.7
+    """
     if noise not in NOISES or not 0 <= strength < 1:
         raise InputError(
             f'Give one of {", ".join(NOISES)} and a strength from 0 to under 1, not {noise!r} and '
@@ -83,13 +103,13 @@ def _occlusion(scene: Scene, strength: float, rng: Generator) -> np.ndarray:
 
 
 def _thresholded_probability(scene: Scene, strength: float, rng: Generator) -> np.ndarray:
-    """The threshold leaves one half, up or down. The IoU depends as much on the photo."""
+    """A higher strength moves the threshold further from 0.5, in a random direction."""
     threshold = 1 / (1 + math.exp(6 * strength * rng.choice((-1, 1))))
     return _one_of(scene.probabilities, rng) > int(255 * threshold)
 
 
 def _detection(scene: Scene, strength: float, rng: Generator) -> np.ndarray:
-    """A prediction is as good as it is, so the strength has no effect."""
+    """The strength has no effect, because the predictions are given."""
     return kinds.detection(scene.mask, scene.predictions, rng=rng)
 
 

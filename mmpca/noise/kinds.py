@@ -1,4 +1,4 @@
-"""The noises, each with its own parameters. Photos are (H, W) or (H, W, 3) bytes, of any size."""
+"""The six noises. A `photo` is a uint8 image of (H, W) or (H, W, 3), at any size."""
 
 import math
 import warnings
@@ -17,13 +17,44 @@ SMALLEST_CROP = 0.5
 
 
 def salt_and_pepper(mask: Array, p: float = 0.1, *, rng: Generator) -> np.ndarray:
-    """Flip each pixel with probability `p`."""
+    """Flip pixels at random.
+
+    Args:
+        mask: The clean mask, (H, W).
+        p: The probability that a pixel is flipped.
+        rng: The source of randomness.
+
+    Returns:
+        The noisy mask.
+
+    Example:
+        >>> square = np.pad(np.ones((20, 20), bool), 10)
+        >>> noisy = salt_and_pepper(square, 0.1, rng=np.random.default_rng(0))
+        >>> round(float(np.mean(noisy != square)), 1)
+        0.1
+    """
     mask = _one_mask(mask)
     return mask ^ (rng.random(mask.shape, np.float32) < _fraction('p', p))
 
 
 def circle(mask: Array, count: int = 10, radius: float = 6, *, rng: Generator) -> np.ndarray:
-    """At `count` points of the outline, add or remove a disc. The image's edge is no outline."""
+    """Add or remove discs at random points of the outline, but not along the image's border.
+
+    Args:
+        mask: The clean mask, (H, W).
+        count: The number of discs.
+        radius: Their radius, in pixels.
+        rng: The source of randomness.
+
+    Returns:
+        The noisy mask.
+
+    Example:
+        >>> square = np.pad(np.ones((20, 20), bool), 10)
+        >>> noisy = circle(square, count=5, radius=3, rng=np.random.default_rng(0))
+        >>> bool((noisy != square).any()), bool(noisy[15:25, 15:25].all())
+        (True, True)
+    """
     if count < 0 or radius < 0:
         raise InputError(f'count and radius cannot be negative, but are {count} and {radius}.')
     noisy = _one_mask(mask).astype(np.uint8, order='C')
@@ -36,13 +67,47 @@ def circle(mask: Array, count: int = 10, radius: float = 6, *, rng: Generator) -
 
 
 def real_image(mask: Array, photo: np.ndarray, share: float = 0.2, *, rng: Generator) -> np.ndarray:
-    """Replace the background with a photo, thresholded so that about `share` of it is set."""
+    """Add false foreground: the darkest or brightest parts of a random crop of an image.
+
+    Args:
+        mask: The clean mask, (H, W).
+        photo: Any image.
+        share: Roughly the fraction of the background that becomes foreground.
+        rng: The source of randomness.
+
+    Returns:
+        The noisy mask.
+
+    Example:
+        >>> square = np.pad(np.ones((20, 20), bool), 10)
+        >>> ramp = np.tile(np.arange(0, 240, 6, dtype=np.uint8), (40, 1))
+        >>> noisy = real_image(square, ramp, 0.2, rng=np.random.default_rng(0))
+        >>> round(float(noisy[~square].mean()), 1)
+        0.2
+    """
     mask = _one_mask(mask)
     return mask | _thresholded(photo, ~mask, share, rng)
 
 
 def occlusion(mask: Array, photo: np.ndarray, share: float = 0.2, *, rng: Generator) -> np.ndarray:
-    """Remove about `share` of the object, where a thresholded photo says so."""
+    """Erase the object under the darkest or brightest parts of a random crop of an image.
+
+    Args:
+        mask: The clean mask, (H, W).
+        photo: Any image.
+        share: Roughly the fraction of the object that is erased.
+        rng: The source of randomness.
+
+    Returns:
+        The noisy mask.
+
+    Example:
+        >>> square = np.pad(np.ones((20, 20), bool), 10)
+        >>> ramp = np.tile(np.arange(0, 240, 6, dtype=np.uint8), (40, 1))
+        >>> noisy = occlusion(square, ramp, 0.2, rng=np.random.default_rng(0))
+        >>> round(float(noisy[square].mean()), 1)
+        0.8
+    """
     mask = _one_mask(mask)
     return mask & ~_thresholded(photo, mask, share, rng)
 
@@ -50,7 +115,26 @@ def occlusion(mask: Array, photo: np.ndarray, share: float = 0.2, *, rng: Genera
 def thresholded_probability(
     mask: Array, photo: np.ndarray, threshold: float = 0.5, clusters: int = 24, *, rng: Generator
 ) -> np.ndarray:
-    """Where `foreground_probability` is over `threshold`. The photo is the mask's own."""
+    """Segment the object by colour alone, by thresholding `foreground_probability`.
+
+    Args:
+        mask: The clean mask, (H, W).
+        photo: The image that the mask belongs to.
+        threshold: Pixels with a higher probability become foreground.
+        clusters: The number of colour clusters.
+        rng: The source of randomness.
+
+    Returns:
+        The noisy mask.
+
+    Example:
+        >>> square = np.pad(np.ones((20, 20), bool), 10)
+        >>> photo = square * np.uint8(200)
+        >>> photo[0, 0] = 200  # a background pixel with the object's colour
+        >>> noisy = thresholded_probability(square, photo, rng=np.random.default_rng(0))
+        >>> np.argwhere(noisy != square).tolist()
+        [[0, 0]]
+    """
     probability = foreground_probability(mask, photo, clusters, rng=rng)
     return probability > _fraction('threshold', threshold)
 
@@ -58,7 +142,23 @@ def thresholded_probability(
 def foreground_probability(
     mask: Array, photo: np.ndarray, clusters: int = 24, *, rng: Generator
 ) -> np.ndarray:
-    """For each pixel, the share of the pixels in its colour cluster that belong to the object."""
+    """Cluster an image's colours with k-means, and find how much of each cluster is foreground.
+
+    Args:
+        mask: The clean mask, (H, W).
+        photo: The image that the mask belongs to.
+        clusters: The number of colour clusters.
+        rng: The source of randomness.
+
+    Returns:
+        For each pixel, the foreground fraction of its cluster: floats of (H, W).
+
+    Example:
+        >>> square = np.pad(np.ones((20, 20), bool), 10)
+        >>> grey = np.full((40, 40), 128, np.uint8)
+        >>> float(foreground_probability(square, grey, rng=np.random.default_rng(0))[0, 0])
+        0.25
+    """
     # Imported here, because it would add half a second to every `import mmpca`.
     from sklearn.cluster import KMeans
     from sklearn.exceptions import ConvergenceWarning
@@ -75,7 +175,21 @@ def foreground_probability(
 
 
 def detection(mask: Array, predictions: Sequence[Array] | Array, *, rng: Generator) -> np.ndarray:
-    """One of the masks that networks predicted for the mask's photo, at the mask's size."""
+    """Pick one of several networks' predictions for the mask's image, at random.
+
+    Args:
+        mask: The clean mask, (H, W).
+        predictions: One or more predicted masks, at any size.
+        rng: The source of randomness.
+
+    Returns:
+        The chosen prediction, resized to the mask's size.
+
+    Example:
+        >>> square = np.pad(np.ones((20, 20), bool), 10)
+        >>> detection(square, [np.ones((8, 8), bool)], rng=np.random.default_rng(0)).shape
+        (40, 40)
+    """
     if getattr(predictions, 'ndim', None) == 2:
         predictions = [predictions]  # type: ignore[list-item]
     if not len(predictions):

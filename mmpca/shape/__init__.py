@@ -1,6 +1,6 @@
-"""The shape model: plain arrays and tensors, with nothing from OpenMMLab.
+"""PCA bases for binary masks. Everything here takes arrays or tensors, and needs no OpenMMLab.
 
-Letters in shapes: N masks of H×W pixels; patches of P×P = D pixels on a grid of h×w;
+Array shapes use these letters: N masks of H×W pixels, cut into h×w patches of P×P = D pixels;
 Q components; K classes.
 """
 

@@ -17,14 +17,29 @@ SCALE_PERCENTILE = 80
 MAX_ROTATION_DEGREES = 15
 # The paper resizes 256 pixels to between 241 and 271, and shifts by up to 15.
 MAX_RELATIVE_CHANGE = 15 / 256
-# This many pixels fix a centre and a percentile well enough, however large the mask.
+# A larger shape is subsampled: this many pixels are enough to estimate a percentile.
 MAX_MEASURED_PIXELS = 1_000_000
 
 
 def align_shape(mask: Array, size: int = SIZE, scale: float = SCALE) -> Any:
-    """Centre a shape on a `size`×`size` canvas, with 80% of it within `scale` pixels of the centre.
+    """Move and resize a shape to a standard position and size.
 
-    Takes (H, W) or (N, H, W) and returns booleans. An empty mask stays empty.
+    Args:
+        mask: (H, W) or (N, H, W), of booleans or of 0 and 1.
+        size: The side of the square result, in pixels.
+        scale: The distance from the centre within which 80% of the shape's pixels will lie. The
+            paper uses 80 for horses and 60 for birds.
+
+    Returns:
+        Booleans of (size, size) or (N, size, size), as a tensor if `mask` is one. An empty mask
+        stays empty.
+
+    Example:
+        >>> mask = np.zeros((100, 300), bool)
+        >>> mask[10:30, 10:30] = True
+        >>> aligned = align_shape(mask, size=64, scale=20)
+        >>> aligned.shape, bool(aligned[32, 32])
+        ((64, 64), True)
     """
     if size < 1 or scale <= 0:
         raise InputError(f'size and scale must be positive, not {size} and {scale}.')
@@ -38,7 +53,20 @@ def align_shape(mask: Array, size: int = SIZE, scale: float = SCALE) -> Any:
 
 
 def perturb_shape(mask: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Scale, rotate and shift a boolean (H, W) mask at random, within the paper's ranges."""
+    """Scale, rotate and shift a shape at random: by up to 15/256 of its canvas, and up to 15°.
+
+    Args:
+        mask: Booleans of (H, W).
+        rng: The source of randomness.
+
+    Returns:
+        A new mask of the same size.
+
+    Example:
+        >>> square = np.pad(np.ones((32, 32), bool), 16)
+        >>> perturb_shape(square, np.random.default_rng(0)).shape
+        (64, 64)
+    """
     height, width = mask.shape
     angle, zoom, right, down = rng.uniform(-1, 1, 4)
     matrix = cv2.getRotationMatrix2D(
@@ -61,11 +89,12 @@ def centre_and_spread(mask: np.ndarray) -> tuple[np.ndarray, float]:
 
 
 def alignment_matrix(mask: np.ndarray, size: int, scale: float) -> np.ndarray:
+    """The 2×3 affine matrix with which `align_shape` moves this mask."""
     centre, spread = centre_and_spread(mask)
     zoom = scale / spread
     return np.column_stack([zoom * np.eye(2), size / 2 - zoom * centre])
 
 
 def warp_mask(mask: np.ndarray, matrix: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    """A boolean mask under an affine map, on a canvas of (height, width)."""
+    """Apply a 2×3 affine matrix to a boolean mask. `size` is the (height, width) of the result."""
     return cv2.warpAffine(mask.view(np.uint8) * 255, matrix, size[::-1]) > 127

@@ -20,11 +20,27 @@ THRESHOLD = 0.5
 
 
 class ShapeBasis(nn.Module):
-    """A mean patch (D,) and orthonormal components (Q, D), held as buffers.
+    """A mean patch and orthonormal components, which turn masks into coefficients and back.
 
-    `explained_variance_ratio` (Q,) is each component's share of the variance. A grid basis, which
-    has a separate PCA for each patch, has the grid's two axes in front of all three. Methods
-    return arrays for arrays and tensors for tensors.
+    Get one from `fit_basis`, `general_basis` or `ShapeBasis.load`. Its arrays are buffers, so
+    training never changes them. Methods return arrays for arrays, and tensors for tensors.
+
+    Args:
+        mean: The mean patch, (P·P,).
+        components: (Q, P·P).
+        explained_variance_ratio: Each component's fraction of the variance, (Q,). A grid basis
+            has a separate PCA for each patch, and all three arrays then start with (h, w).
+
+    Example:
+        >>> import numpy as np
+        >>> from mmpca.shape import general_basis, iou
+        >>> basis = general_basis(patch_size=32, num_components=64)
+        >>> disc = np.hypot(*np.mgrid[-48:48, -64:64]) < 40
+        >>> coefficients = basis.encode(disc)
+        >>> coefficients.shape
+        (64, 3, 4)
+        >>> iou(basis.decode(coefficients) > 0.5, disc) > 0.98
+        True
     """
 
     mean: torch.Tensor
@@ -67,7 +83,15 @@ class ShapeBasis(nn.Module):
         return f'{self.num_components} components of {self.patch_size}-pixel patches{grid}'
 
     def encode(self, masks: Array) -> Any:
-        """Masks (H, W) or (N, H, W) to coefficients (Q, h, w) or (N, Q, h, w)."""
+        """Project each patch of the masks onto the components.
+
+        Args:
+            masks: (H, W) or (N, H, W), of booleans or of 0 and 1. They are padded with 0 at the
+                bottom and right to whole patches.
+
+        Returns:
+            Coefficients of (Q, h, w) or (N, Q, h, w).
+        """
         pixels = torch.tensor(as_binary(masks).copy()).to(self.mean)
         self._check_grid(grid_size(pixels.shape, self.patch_size))
         centred = to_patches(pixels, self.patch_size) - self.mean
@@ -75,9 +99,14 @@ class ShapeBasis(nn.Module):
         return same_kind(coefficients, masks)
 
     def decode(self, coefficients: Array, size: tuple[int, ...] | None = None) -> Any:
-        """Coefficients (..., Q, h, w) to scores (..., h·P, w·P), cropped to `size` if it is given.
+        """Turn coefficients into a score for each pixel. A score above 0.5 is foreground.
 
-        A score above 0.5 is foreground.
+        Args:
+            coefficients: (..., Q, h, w).
+            size: A (height, width) to crop the result to, which removes the padding of `encode`.
+
+        Returns:
+            Scores of (..., h·P, w·P), or of (..., height, width).
         """
         tensor = coefficients if torch.is_tensor(coefficients) else torch.tensor(coefficients)
         if tensor.ndim < 3 or tensor.shape[-3] != self.num_components:
@@ -95,18 +124,36 @@ class ShapeBasis(nn.Module):
         return same_kind(scores, coefficients)
 
     def reconstruct(self, masks: Array) -> Any:
-        """What is left of `masks` after encoding and decoding: booleans of the same size."""
+        """Encode, decode and threshold, to see how well the basis represents the masks.
+
+        Args:
+            masks: As in `encode`.
+
+        Returns:
+            Booleans of the same shape.
+        """
         return self.decode(self.encode(masks), masks.shape[-2:]) > THRESHOLD
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write a safetensors file, and the folders on the way to it."""
+        """Write the basis as a safetensors file.
+
+        Args:
+            path: The file. Missing folders are created.
+        """
         Path(path).parent.mkdir(parents=True, exist_ok=True)
         metadata = {'format': FORMAT, 'format_version': str(FORMAT_VERSION)}
         safetensors.torch.save_file(self.state_dict(), path, metadata)
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> 'ShapeBasis':
-        """Read a file that `save` wrote."""
+        """Read a basis file.
+
+        Args:
+            path: A file from `save` or `mmpca fit`.
+
+        Returns:
+            The basis, on the CPU.
+        """
         if not Path(path).is_file():
             raise InputError(f'The basis file {path} does not exist: check its path.')
         try:

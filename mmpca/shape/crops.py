@@ -17,7 +17,7 @@ def bounding_box(mask: np.ndarray) -> list[int]:
 
 
 class Square(NamedTuple):
-    """Whole pixels, so that cropping and pasting are exact inverses. It may overhang the image."""
+    """A square in whole pixels, so a crop pastes back exactly. It may extend past the image."""
 
     left: int
     top: int
@@ -25,20 +25,20 @@ class Square(NamedTuple):
 
     @classmethod
     def around(cls, box: Sequence[float], margin: float = 0.0) -> 'Square':
-        """With the centre of a (left, top, right, bottom) box, and its longer side + `margin`."""
+        """The square on the longer side of a (left, top, right, bottom) box, times 1 + `margin`."""
         left, top, right, bottom = box
         side = max(1, math.ceil((1 + margin) * max(right - left, bottom - top)))
         return cls(round((left + right - side) / 2), round((top + bottom - side) / 2), side)
 
     def crop(self, image: np.ndarray, size: int) -> np.ndarray:
-        """This part of `image`, at `size`×`size`. What lies beyond the image is 0."""
+        """Cut the square out of `image` and resize it to `size`. Outside the image it is 0."""
         in_image, in_square = self._overlap(image.shape)
         square = np.zeros((self.side, self.side, *image.shape[2:]), image.dtype)
         square[in_square] = image[in_image]
         return resize(square, (size, size))
 
     def paste(self, scores: np.ndarray, mask: np.ndarray) -> None:
-        """Set the boolean `mask` of the whole image where a crop's `scores` are positive."""
+        """Write a crop's `scores` into the whole image's boolean `mask`: positive is foreground."""
         in_image, in_square = self._overlap(mask.shape)
         mask[in_image] = resize(scores, (self.side, self.side))[in_square] > 0
 

@@ -17,12 +17,12 @@ from .online_pca import OnlinePCA
 from .outline_pca import OutlinePCA
 from .patches import grid_size, to_patches
 
-# Large enough that a batch's Gram matrix outweighs the bookkeeping on it, and small enough that
-# even a short fit fills it, so that peak memory is the same for a long one.
+# Large enough that the matrix product dominates the time for a batch. Small enough that even a
+# short fit fills a batch, so a long fit needs no more memory.
 BATCH_PIXELS = 2**24
-# A grid of covariances has that bookkeeping in each cell, so its batches are longer.
+# A grid pays the fixed cost of a batch once for each cell, so it takes larger batches.
 GRID_BATCH_FACTOR = 16
-# Past either, the outlines give the same basis sooner and in less memory.
+# Above either limit, OutlinePCA finds the same basis faster and in less memory.
 MAX_COVARIANCE_PATCH, MAX_COVARIANCE_BYTES = 32, 2**30
 # A direction with less of the total variance than this is rounding error.
 NEGLIGIBLE_VARIANCE = 1e-12
@@ -36,11 +36,27 @@ def fit_basis(
     shared: bool = True,
     seed: int = 0,
 ) -> ShapeBasis:
-    """Fit a basis to `perturbations` random variants of each mask, or with 0 to the masks as given.
+    """Fit a PCA basis to the patches of binary masks.
 
-    The paper first passes each mask through `align_shape`. `masks` is read once, so it can be a
-    generator. A `shared` basis serves every patch, and its masks may differ in size; otherwise each
-    place on the grid gets its own.
+    Args:
+        masks: An (H, W) or (N, H, W) array of booleans or of 0 and 1, or an iterable of such
+            arrays. It is read once, so a generator will do. To follow the paper, pass the masks
+            through `align_shape` first.
+        patch_size: The side P of a patch, in pixels.
+        num_components: How many components Q to keep.
+        perturbations: Fit to this many randomly moved copies of each mask (see `perturb_shape`).
+            With 0, fit to the masks as they are.
+        shared: Fit one PCA to all patches; the masks may then differ in size. If false, fit a
+            separate PCA for each position on the patch grid.
+        seed: The seed of the perturbations.
+
+    Returns:
+        The basis, with its components sorted by decreasing variance.
+
+    Example:
+        >>> discs = [np.hypot(*np.mgrid[-32:32, -32:32]) < radius for radius in (12, 18, 24)]
+        >>> fit_basis(discs, patch_size=8, num_components=10)
+        ShapeBasis(10 components of 8-pixel patches)
     """
     check_basis_size(patch_size, num_components)
     if perturbations < 0:
@@ -86,7 +102,7 @@ def _variants(
 
 
 class _Fit:
-    """A PCA for each cell of `grid`, or one for all if that is empty, by the solver that suits."""
+    """One PCA for each cell of `grid`, or a single one if `grid` is (). It picks the solver."""
 
     def __init__(
         self, grid: tuple[int, ...], patch_size: int, num_components: int, expected_shapes: int
@@ -125,7 +141,7 @@ class _Fit:
             solutions = [model.principal_components(wanted) for model in self.models]
             totals = np.array([[model.total_variance] for model in self.models])
             ratios = np.stack([variances for variances, _ in solutions]) / np.maximum(totals, 1e-30)
-            # A grid's corners are often always empty, so its richest cell counts.
+            # A grid's corners are often always empty, so use the cell with the most directions.
             available = int((ratios > NEGLIGIBLE_VARIANCE).sum(axis=1).max())
         if available < wanted:
             raise InputError(

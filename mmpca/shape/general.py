@@ -24,7 +24,19 @@ def fit_general_basis() -> ShapeBasis:
 
 
 def general_basis(patch_size: int = 32, num_components: int = 64) -> ShapeBasis:
-    """The first components of the shipped basis, resampled if the patch size is not its own."""
+    """The basis that ships with the package. It was fitted to generated shapes, not to a dataset.
+
+    Args:
+        patch_size: The side of a patch. For any but 32, the components are resampled.
+        num_components: How many to keep, up to 128.
+
+    Returns:
+        A basis that all patches share.
+
+    Example:
+        >>> general_basis(patch_size=16, num_components=16)
+        ShapeBasis(16 components of 16-pixel patches)
+    """
     check_basis_size(patch_size, num_components)
     if num_components > GENERAL_COMPONENTS:
         raise InputError(

@@ -1,4 +1,4 @@
-"""What counts as a mask, and how one is resized."""
+"""Checking and resizing masks and label maps."""
 
 from typing import Any
 

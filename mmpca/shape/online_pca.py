@@ -11,10 +11,21 @@ MAX_EXACT_COUNT = 2**24
 
 
 class OnlinePCA:
-    """The running mean and covariance of rows of `dim` numbers, in constant memory.
+    """Exact PCA of data that arrives in batches, in constant memory.
 
-    It keeps the scatter about the mean, not the paper's raw second moment: the covariance is the
-    same, but no digits cancel when the mean is large.
+    The paper accumulates raw second moments. This class accumulates them about the mean, which
+    gives the same covariance but loses no precision when the mean is large.
+
+    Args:
+        dim: The length of each row of data.
+
+    Example:
+        >>> pca = OnlinePCA(2).update(np.array([[0, 5], [2, 5]])).update(np.array([[4, 5]]))
+        >>> pca.mean.tolist()
+        [2.0, 5.0]
+        >>> variances, directions = pca.principal_components(1)
+        >>> variances.tolist(), directions.tolist()
+        ([4.0], [[1.0, 0.0]])
     """
 
     def __init__(self, dim: int) -> None:
@@ -35,7 +46,14 @@ class OnlinePCA:
         return float(np.trace(self.covariance))
 
     def update(self, rows: Array) -> 'OnlinePCA':
-        """Take in an (n, dim) batch. Rows of 0 and 1 take a faster path, which is as exact."""
+        """Add a batch of data.
+
+        Args:
+            rows: (n, dim). Rows of only 0 and 1 are faster, and just as exact.
+
+        Returns:
+            This object.
+        """
         batch = np.atleast_2d(to_numpy(rows))
         if batch.ndim != 2 or batch.shape[1] != self.dim:
             raise InputError(f'Rows must have shape (n, {self.dim}), not {batch.shape}.')
@@ -54,7 +72,14 @@ class OnlinePCA:
         return self
 
     def merge(self, other: 'OnlinePCA') -> 'OnlinePCA':
-        """Take in all that `other` has seen, such as another rank's share of the data."""
+        """Add all the data that another `OnlinePCA` has seen, such as another process's share.
+
+        Args:
+            other: One with the same `dim`.
+
+        Returns:
+            This object.
+        """
         if other.dim != self.dim:
             raise InputError(f'Cannot merge rows of {other.dim} numbers into rows of {self.dim}.')
         if other.count:
@@ -62,7 +87,14 @@ class OnlinePCA:
         return self
 
     def principal_components(self, count: int) -> tuple[np.ndarray, np.ndarray]:
-        """The `count` largest variances, in falling order, and their unit directions as rows."""
+        """Solve for the leading components.
+
+        Args:
+            count: How many.
+
+        Returns:
+            Their variances (count,) in decreasing order, and their unit vectors (count, dim).
+        """
         variances, directions = scipy.linalg.eigh(
             self.covariance, subset_by_index=(self.dim - count, self.dim - 1), overwrite_a=True
         )

@@ -1,7 +1,8 @@
-"""PCA of patches too large for a covariance matrix, from their outlines alone.
+"""PCA of binary patches that are too large for a covariance matrix.
 
-A row of a binary patch is the running sum of its few steps up and down. So a product with the
-patches is a sparse product with those steps, and about a hundredth of the work and memory.
+Each row of a binary patch is the cumulative sum of a few steps of +1 and −1, where it crosses the
+outline. Storing only those steps turns every product with the data into a sparse product, with
+about a hundredth of the work and memory.
 """
 
 import numpy as np
@@ -20,7 +21,7 @@ BLOCK_ROWS = 4096
 
 
 class OutlinePCA:
-    """The interface of `OnlinePCA` for boolean patches. Its memory grows with their outlines."""
+    """Like `OnlinePCA`, for boolean patches. Its memory grows with the length of their outlines."""
 
     def __init__(self, patch_size: int) -> None:
         self.patch_size, self.dim = patch_size, patch_size**2
@@ -46,7 +47,7 @@ class OutlinePCA:
         return 8 * 4 * dim * _subspace_size(dim, count)
 
     def update(self, rows: np.ndarray) -> 'OutlinePCA':
-        """Take in an (n, dim) boolean batch."""
+        """Add an (n, dim) batch of booleans."""
         lines = np.ascontiguousarray(rows).view(np.int8).reshape(-1, self.patch_size)
         steps = lines.copy()
         steps[:, 1:] -= lines[:, :-1]

@@ -21,10 +21,10 @@ def from_patches(patches: torch.Tensor, patch_size: int) -> torch.Tensor:
 
 
 def grid_size(size: tuple[int, ...], patch_size: int) -> tuple[int, int]:
-    """The (h, w) of the grid that covers an image whose last two axes are `size`'s."""
+    """The (h, w) of the patch grid that covers an image whose shape ends in (H, W)."""
     return ceil_div(size[-2], patch_size), ceil_div(size[-1], patch_size)
 
 
 def ceil_div(length: int, step: int) -> int:
-    """In whole, positive numbers, which an exported graph computes exactly for any image size."""
+    """Divide and round up. It avoids floats and negative numbers, so it is exact in ONNX too."""
     return (length + step - 1) // step
