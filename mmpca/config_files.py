@@ -50,10 +50,15 @@ def read_config(name: str, options: dict[str, Any] | None = None) -> Config:
         raise InputError(
             f'Cannot read the config {path}: {type(error).__name__}: {reason}'
         ) from error
-    config.merge_from_dict(options or {})
+    change_config(config, options or {})
     if is_for_mmdet(config) and not importlib.util.find_spec('mmdet'):
         raise InputError(f'{path} needs MMDetection: pip install mmdet')
     return config
+
+
+def change_config(config: Config, options: dict[str, Any]) -> None:
+    """Apply `--cfg-options`."""
+    config.merge_from_dict(options)
 
 
 def is_for_mmdet(config: Config) -> bool:

@@ -4,9 +4,12 @@ import importlib
 import runpy
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
-from ..config_files import find_config, is_for_mmdet, is_two_step, read_config
+from mmengine.config import Config
+
+from ..config_files import change_config, find_config, is_for_mmdet, is_two_step, read_config
 from ..errors import InputError
 from .model_source import command_config
 from .options import command_parser
@@ -14,43 +17,58 @@ from .options import command_parser
 FOLDER_FLAGS = ('--work-dir', '--out', '--show-dir')
 
 
-def run_stock_tool(name: str, arguments: list[str]) -> None:
-    """Run `tools/<name>.py` of the config's library. The config may be a packaged one's name."""
+def run_stock_tool(name: str, arguments: list[str], config: Config | None = None) -> None:
+    """Run `tools/<name>.py` of the config's library.
+
+    Args:
+        name: `train` or `test`.
+        arguments: The script's own. Its config argument may be the name of a packaged config.
+        config: Stands for the config argument, and is changed in place. That argument must then
+            come first, and only names the default work folder.
+    """
     parser = command_parser(name, f"Takes a config, and all flags of MMSeg's or MMDet's {name}.py.")
-    parser.parse_known_args(arguments)
-    own_arguments, sys.argv = sys.argv, [f'mmpca {name}', *arguments]
-    try:
-        position = _config_position(sys.argv)
-        if position is None:
-            # MMSeg's parser gives the help, or says which argument was meant as the config.
-            read_config(_tool('mmseg', name)['parse_args']().config)
-            raise InputError('The config must be a .py, .json or .yaml file.')
-        config = command_config(sys.argv[position])
-        if name == 'train' and is_two_step(config):
-            first, second = config.get('steps', ("the detector's config", 'the crop config'))
-            raise InputError(
-                f'{sys.argv[position]} joins two models that train apart. Train {first}, then '
-                f'{second}, and then run: mmpca join {sys.argv[position]} DETECTOR.pth '
-                'SEGMENTOR.pth -o joined.pth'
-            )
-        sys.argv[position] = str(find_config(sys.argv[position]))
-        _tool('mmdet' if is_for_mmdet(config) else 'mmseg', name)['main']()
-    finally:
-        sys.argv = own_arguments
+    changes = parser.parse_known_args(arguments)[0].cfg_options or {}
+    if config is None:
+        config = command_config(_config_argument(name, arguments), changes)
+    else:
+        change_config(config, changes)
+    script = _script('mmdet' if is_for_mmdet(config) else 'mmseg', name)
+    options = _parse(script, name, arguments)
+    if name == 'train' and is_two_step(config):
+        first, second = config.get('steps', ('DETECTOR_CONFIG', 'CROP_CONFIG'))
+        raise InputError(
+            f'{options.config} joins two models that train apart. Run `mmpca train {first}`, then '
+            f'`mmpca train {second}`, and then `mmpca join {options.config} DETECTOR.pth '
+            'SEGMENTOR.pth -o joined.pth`.'
+        )
+    options.cfg_options = None  # they are in the config by now
+    script.update(parse_args=lambda: options, Config=SimpleNamespace(fromfile=lambda _: config))
+    script['main']()
 
 
-def _config_position(argv: list[str]) -> int | None:
+def _config_argument(name: str, arguments: list[str]) -> str:
     """The libraries' flags differ, so the config has to be found before they are parsed."""
-    for index, argument in enumerate(argv[1:], start=1):
+    for before, argument in zip(['', *arguments], arguments, strict=False):
         try:
             suffix = find_config(argument).suffix
         except (InputError, OSError):  # a long option is too long for a file name
             continue
-        if suffix in ('.py', '.json', '.yaml', '.yml') and argv[index - 1] not in FOLDER_FLAGS:
-            return index
-    return None
+        if suffix in ('.py', '.json', '.yaml', '.yml') and before not in FOLDER_FLAGS:
+            return argument
+    # MMSeg's parser says which argument was meant as the config, or that there is none.
+    read_config(_parse(_script('mmseg', name), name, arguments).config)
+    raise InputError('The config must be a .py, .json or .yaml file.')
 
 
-def _tool(library: str, name: str) -> dict[str, Any]:
+def _script(library: str, name: str) -> dict[str, Any]:
+    """The global names of a script. Its functions see any change to them."""
     folder = Path(importlib.import_module(library).__path__[0])
-    return runpy.run_path(str(folder / '.mim' / 'tools' / f'{name}.py'))
+    return runpy.run_path(str(folder / '.mim' / 'tools' / f'{name}.py'))['main'].__globals__
+
+
+def _parse(script: dict[str, Any], name: str, arguments: list[str]) -> Any:
+    own_arguments, sys.argv = sys.argv, [f'mmpca {name}', *arguments]
+    try:
+        return script['parse_args']()
+    finally:
+        sys.argv = own_arguments

@@ -107,7 +107,7 @@ def test_the_crop_config_tests_and_shows_by_itself(chain, scenes):
 
 def test_mistakes_name_the_fix(chain, scenes):
     for arguments, message in [
-        (['train', JOINED], 'Train frcnn_r50_horse, then pcaunet_r50_horse_crops'),
+        (['train', JOINED], 'train frcnn_r50_horse`, then `mmpca train pcaunet_r50_horse_crops'),
         (['join', chain.config, chain.crops, chain.detector, '-o', 'a.pth'], 'epoch_6.pth lacks'),
         (['join', chain.config, chain.detector, chain.crops, '-o', chain.joined], 'exists'),
         (['join', 'pcaunet_r18_horse', 'a', 'b', '-o', 'a.pth'], 'no TwoStepSegmentor'),
