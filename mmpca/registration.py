@@ -9,13 +9,17 @@ import wrapt
 
 MODULES = {
     'mmseg.registry': {
-        'DATASETS': ['datasets', 'denoising.dataset', 'detection.crop_dataset'],
+        'DATASETS': [
+            *(f'datasets.{n}' for n in ('horse', 'public', 'synthetic')),
+            'denoising.dataset',
+            'detection.crop_dataset',
+        ],
         'DATA_SAMPLERS': ['denoising.dataset'],
         'HOOKS': ['hooks'],
         'METRICS': ['evaluation'],
         'MODELS': ['models', *(f'baselines.{n}' for n in ('asm', 'cdbm', 'dbm', 'dissm', 'ebm'))],
         'PARAM_SCHEDULERS': ['hooks.schedule'],
-        'TRANSFORMS': ['datasets', 'denoising.transforms', 'detection.crop_dataset'],
+        'TRANSFORMS': ['datasets.transforms', 'denoising.transforms', 'detection.crop_dataset'],
     },
     'mmdet.registry': {
         'DATASETS': ['detection.coco', 'detection.id_folder', 'detection.instances'],

@@ -13,6 +13,7 @@ from .. import __version__
 from ..errors import InputError
 
 COMMANDS = {
+    'check': 'say what a data set holds and what is wrong with it',
     'train': "train a model, with MMSeg's or MMDet's train.py",
     'test': 'score a checkpoint, with their test.py',
     'predict': 'write masks, overlays and cut-outs for photos',

@@ -1,6 +1,5 @@
 """The Weizmann horses (Borenstein and Ullman), in any of the three layouts in use."""
 
-import logging
 import os
 from pathlib import Path
 
@@ -9,8 +8,12 @@ from mmseg.registry import DATASETS
 
 from ..errors import InputError
 from .download import DownloadError, download_files
-from .folder import MaskFolderDataset, Splits, data_folder, pair_splits
-from .pairing import files_by_name, read_lines, split_by_lists
+from .folder import MaskFolderDataset
+from .formats import find_listing
+from .formats.listing import Listing, Search
+from .reading import data_folder
+from .scan import read_lines
+from .splits import list_files
 
 FOLDER = 'weizmann_horse_db'
 # Photo and mask folders of the original, of the Kaggle copy, and of the paper's authors' copy.
@@ -46,31 +49,30 @@ class WeizmannHorseDataset(MaskFolderDataset):
         _download(target)
         return target
 
-    def find_pairs(self, root: Path) -> Splits:
-        photo_folder, mask_folder = _layout(root) or LAYOUTS[0]
-        photos = files_by_name(root / photo_folder)
-        names = split_by_lists(root, photos) or _standard_split(root, photos)
-        return pair_splits(photos, root / mask_folder, names)
+    def find_files(self, search: Search) -> Listing:
+        photos, masks = _layout(search.scan.root) or LAYOUTS[0]
+        listing = find_listing(search._replace(photo_folder=photos, mask_folder=masks))
+        if not list_files(search, listing):
+            _standard_split(search, listing)
+        return listing
 
 
 def _layout(folder: Path) -> tuple[str, str] | None:
     return next((pair for pair in LAYOUTS if all((folder / name).is_dir() for name in pair)), None)
 
 
-def _standard_split(root: Path, photos: dict[str, Path]) -> dict[str, list[str]]:
-    present = [name for name in SPLIT_NAMES if name in photos]
-    if len(present) < len(SPLIT_NAMES):
-        print_log(
-            f'{root} has only {len(present)} of horse001 to horse{len(SPLIT_NAMES)}, so its '
-            'figures are not comparable to published ones.',
-            logger='current',
-            level=logging.WARNING,
-        )
+def _standard_split(search: Search, listing: Listing) -> None:
     train = set(read_lines(TRAIN_LIST))
-    return {
-        'train': [name for name in present if name in train],
-        'test': [name for name in present if name not in train],
-    }
+    listing.items = [item for item in listing.items if item.name in SPLIT_NAMES]
+    listing.split_rule = "the package's lists for the horses"
+    for item in listing.items:
+        item.split = 'train' if item.name in train else 'test'
+    if len(listing.items) < len(SPLIT_NAMES):
+        search.problems.warn(
+            f'{{}} has only {len(listing.items)} of horse001 to horse{len(SPLIT_NAMES)}, so its '
+            'figures are not comparable to published ones.',
+            search.scan.root,
+        )
 
 
 def _download(target: Path) -> None:

@@ -4,9 +4,11 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-import pycocotools.mask
 
 from ..errors import InputError
+from .masks.regions import box_of, decode_mask, encode_mask
+
+__all__ = ['decode_mask', 'encode_mask', 'instance_of', 'label_map', 'predicted_label_map']
 
 # Detections below this score stay out of the label map, unless a config says otherwise.
 SCORE_THRESHOLD = 0.5
@@ -14,35 +16,14 @@ SCORE_THRESHOLD = 0.5
 Record = dict[str, Any]
 
 
-def encode_mask(mask: np.ndarray) -> dict[str, Any]:
-    """Run lengths, as plain data."""
-    encoded = pycocotools.mask.encode(np.asfortranarray(mask, np.uint8))
-    return {'size': list(mask.shape), 'counts': encoded['counts'].decode()}
-
-
-def decode_mask(stored: Any, size: tuple[int, ...]) -> np.ndarray:
-    """Polygons, or run lengths whether packed or not, to booleans of (height, width)."""
-    return np.ascontiguousarray(pycocotools.mask.decode(_packed(stored, size)), bool)
-
-
-def box_of(stored: Any, size: tuple[int, ...]) -> list[float]:
-    """The tightest (left, top, right, bottom) around such a mask."""
-    left, top, width, height = pycocotools.mask.toBbox(_packed(stored, size)).tolist()
-    return [left, top, left + width, top + height]
-
-
 def instance_of(mask: np.ndarray, label: int) -> dict[str, Any]:
     """An entry of MMDet's `instances`."""
-    stored = encode_mask(mask)
-    return dict(bbox=box_of(stored, mask.shape), bbox_label=label, ignore_flag=0, mask=stored)
+    return stored_instance(encode_mask(mask)['counts'], mask.shape, label)
 
 
-def _packed(stored: Any, size: tuple[int, ...]) -> Any:
-    if isinstance(stored, list):
-        return pycocotools.mask.merge(pycocotools.mask.frPyObjects(stored, *size))
-    if isinstance(stored['counts'], list):
-        return pycocotools.mask.frPyObjects(stored, *size)
-    return stored
+def stored_instance(counts: str, size: tuple[int, ...], label: int, crowd: bool = False) -> dict:
+    mask = {'size': list(size), 'counts': counts}
+    return dict(bbox=box_of(mask, size), bbox_label=label, ignore_flag=int(crowd), mask=mask)
 
 
 def label_map(

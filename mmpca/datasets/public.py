@@ -8,8 +8,12 @@ from mmseg.datasets import PascalVOCDataset
 from mmseg.registry import DATASETS
 
 from ..errors import InputError
-from .folder import MaskFolderDataset, Splits, data_folder, pair_splits
-from .pairing import files_by_name, name_of, read_lines, split_by_hash, split_by_lists
+from .folder import MaskFolderDataset
+from .formats import find_listing
+from .formats.listing import Listing, Search
+from .reading import data_folder
+from .scan import name_of, read_lines
+from .splits import list_files
 
 FLYCATCHER_CLASSES = tuple(f'{number:03}.' for number in range(37, 44))
 FLYCATCHER_TRAIN_SHARE = 207 / 417
@@ -28,8 +32,17 @@ class FlycatcherDataset(MaskFolderDataset):
     def find_root(self, data_root: Path | None) -> Path:
         return _folder_with('images.txt', data_root, ['CUB_200_2011', 'CUB_200_2011/CUB_200_2011'])
 
-    def find_pairs(self, root: Path) -> Splits:
-        on_disk = files_by_name(root / 'images')
+    def find_files(self, search: Search) -> Listing:
+        root = search.scan.root
+        masks = [folder / 'segmentations' for folder in (root.absolute(), root.absolute().parent)]
+        mask_folder = next((folder for folder in masks if folder.is_dir()), None)
+        if mask_folder is None:
+            raise InputError(
+                f'There is no {masks[0]} or {masks[1]}: the masks of CUB-200-2011 are a separate '
+                'download, to unpack in either place.'
+            )
+        listing = find_listing(search._replace(photo_folder='images', mask_folder=str(mask_folder)))
+        on_disk = {item.name: item for item in listing.items}
         listed = [name_of(line.split(None, 1)[-1]) for line in read_lines(root / 'images.txt')]
         names = sorted(name for name in listed if name.startswith(FLYCATCHER_CLASSES))
         if absent := [name for name in names if name not in on_disk]:
@@ -37,19 +50,15 @@ class FlycatcherDataset(MaskFolderDataset):
                 f'{root / "images.txt"} lists {absent[0]}, which is not in {root / "images"}: '
                 'unpack CUB-200-2011 again.'
             )
-        masks = [folder / 'segmentations' for folder in (root, root.absolute().parent)]
-        mask_folder = next((folder for folder in masks if folder.is_dir()), None)
-        if mask_folder is None:
-            raise InputError(
-                f'There is no {masks[0]} or {masks[1]}: the masks of CUB-200-2011 are a separate '
-                'download, to unpack in either place.'
-            )
+        listing.items = [on_disk[name] for name in names]
+        if list_files(search, listing):
+            return listing
+        listing.split_rule = "a fixed draw in the paper's proportion"
         # RandomState's stream is frozen across NumPy's releases; default_rng's is not.
-        shuffled = [names[index] for index in np.random.RandomState(0).permutation(len(names))]
-        count = round(len(names) * FLYCATCHER_TRAIN_SHARE)
-        at_random = {'train': sorted(shuffled[:count]), 'test': sorted(shuffled[count:])}
-        photos = {name: on_disk[name] for name in names}
-        return pair_splits(photos, mask_folder, split_by_lists(root, photos) or at_random)
+        for place, index in enumerate(np.random.RandomState(0).permutation(len(names))):
+            is_training = place < round(len(names) * FLYCATCHER_TRAIN_SHARE)
+            listing.items[index].split = 'train' if is_training else 'test'
+        return listing
 
 
 @DATASETS.register_module()
@@ -63,15 +72,6 @@ class VOCMaskDataset(MaskFolderDataset):
 
     def find_root(self, data_root: Path | None) -> Path:
         return _folder_with('SegmentationClass', data_root, ['VOCdevkit/VOC2012', 'VOC2012'])
-
-    def find_pairs(self, root: Path) -> Splits:
-        mask_folder = root / 'SegmentationClass'
-        masks = files_by_name(mask_folder)
-        # Most of VOC's photos are for detection, and have no mask.
-        photos = {name: path for name, path in files_by_name(root / 'JPEGImages').items()
-                  if name in masks}  # fmt: skip
-        names = split_by_lists(root / 'ImageSets' / 'Segmentation', photos) or split_by_hash(photos)
-        return pair_splits(photos, mask_folder, names)
 
 
 @DATASETS.register_module()
@@ -89,7 +89,7 @@ class CamVid11Dataset(MaskFolderDataset):
         super().__init__(**{'mask_folder': 'annotations', 'ignore_index': 11, **kwargs})
 
     def find_root(self, data_root: Path | None) -> Path:
-        return _folder_with(self.mask_folder, data_root, ['camvid11'])
+        return _folder_with(self.options['mask_folder'], data_root, ['camvid11'])
 
 
 def _folder_with(marker: str, data_root: Path | None, usual_names: list[str]) -> Path:

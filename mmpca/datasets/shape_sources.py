@@ -1,5 +1,6 @@
 """The single shapes in mask files, folders or a config's data set."""
 
+import dataclasses
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,11 +10,11 @@ from mmengine.logging import print_log
 from mmseg.datasets import LoadAnnotations
 
 from ..errors import InputError
-from .folder import summarise_files
 from .images import list_images
-from .mask_coding import IGNORE
-from .mask_summary import summarise_mask
-from .mask_survey import decide_coding
+from .masks.coding import IGNORE
+from .masks.meaning import decide_meaning
+from .masks.summary import MaskSummary, summarise_mask
+from .survey import Survey, or_raise
 from .transforms import LoadMask
 
 
@@ -27,21 +28,27 @@ def shapes_in_files(
     paths: Sequence[Path], mask_values: Any = 'auto', ignore_index: int = IGNORE
 ) -> Iterator[Shape]:
     """Of masks that belong together, so that one meaning holds for their values."""
-    summaries = summarise_files(summarise_mask, list(paths))
-    coding, count = decide_coding(summaries, mask_values, ignore_index, None)
+    survey = Survey(paths[0].parent)
+    files = or_raise(survey.of_files('masks', summarise_mask, list(map(str, paths))))
+    survey.save()
+    summaries = [MaskSummary(*page) for pages in files for page in pages]
+    coding, count, *_ = decide_meaning(summaries, mask_values, ignore_index)
     print_log(f'{len(paths)} masks, such as {paths[0]}: {coding}.', logger='current')
     names = (
         ['background', 'foreground'] if count == 2 else ['background', *map(str, range(1, count))]
     )
-    for path in paths:
-        yield from _class_shapes(str(path), coding.read(path), names)
+    for path, pages in zip(paths, files, strict=True):
+        for page in range(len(pages)):
+            yield from _class_shapes(str(path), coding.read(path, page=page), names)
 
 
 def read_binary_mask(path: Path, mask_values: Any = 'auto') -> np.ndarray:
     """A file that stands alone, and shows one object."""
-    summary = summarise_mask(path)
+    summaries = summarise_mask(str(path))
     try:
-        coding, count = decide_coding([summary], mask_values, IGNORE, None)
+        coding, count, *_ = decide_meaning(summaries, mask_values)
+        if coding.inverted and mask_values == 'auto':  # in one file, white at the edge may be noise
+            coding = dataclasses.replace(coding, inverted=False)
     except InputError as error:
         raise InputError(
             str(error).replace("the data set's mask_values", '--mask-values')

@@ -1,19 +1,61 @@
 """Pipeline steps. Randomness is NumPy's global one, which MMEngine seeds in each worker."""
 
+import inspect
 import math
+from collections.abc import Callable
 from typing import Any
 
 import cv2
 import numpy as np
-from mmcv.transforms import BaseTransform
+from mmcv.transforms import BaseTransform, LoadImageFromFile
+from mmseg.datasets import PackSegInputs
 from mmseg.registry import TRANSFORMS
 
 from ..errors import InputError
 from ..shape.crops import Square
 from ..shape.masks import resize, resize_labels, size_for_long_side
-from .mask_coding import IGNORE, MaskCoding
+from .images import read_pixels
+from .masks.coding import IGNORE
+from .photo_coding import PhotoCoding
+from .samples import LABEL_KEYS, labels_of
 
 Sample = dict[str, Any]
+PACKED_KEYS = inspect.signature(PackSegInputs).parameters['meta_keys'].default
+
+
+class LoadPhoto(LoadImageFromFile):
+    """What `LoadImageFromFile` stands for in our data sets: any depth, bands and slices."""
+
+    def transform(self, results: Sample) -> Sample:
+        path, coding = results['img_path'], PhotoCoding(**results.get('photo_coding', {}))
+        image = coding.encode(read_pixels(path, results.get('page')), path)
+        results['img'] = image.astype(np.float32) if self.to_float32 else image
+        results['img_shape'] = results['ori_shape'] = image.shape[:2]
+        return results
+
+
+def own_pipeline(steps: Any) -> Any:
+    """A pipeline's config with our loader, and with samples that say where their labels are."""
+    if isinstance(steps, list | tuple):
+        return [own_pipeline(step) for step in steps]
+    if not isinstance(steps, dict):
+        return steps
+    name = str(steps.get('type')).rpartition('.')[2]
+    if name == 'LoadImageFromFile' and steps.get('color_type', 'color') == 'color':
+        return {**steps, 'type': LoadPhoto}
+    if name == 'PackSegInputs':
+        return {**steps, 'meta_keys': (*steps.get('meta_keys', PACKED_KEYS), *LABEL_KEYS)}
+    if 'transforms' in steps:
+        return {**steps, 'transforms': own_pipeline(steps['transforms'])}
+    return steps
+
+
+def by_four_bands(change: Callable[[np.ndarray], np.ndarray], image: np.ndarray) -> np.ndarray:
+    """OpenCV takes at most four bands in some of its functions."""
+    if image.ndim < 3 or image.shape[2] <= 4:
+        return change(image)
+    starts = range(0, image.shape[2], 4)
+    return np.dstack([change(np.ascontiguousarray(image[:, :, at : at + 4])) for at in starts])
 
 
 @TRANSFORMS.register_module()
@@ -26,13 +68,11 @@ class LoadMask(BaseTransform):
     def transform(self, results: Sample) -> Sample:
         if 'seg_map_path' not in results:
             return results
-        if 'mask_coding' not in results:
+        if (labels := labels_of(results)) is None:
             raise InputError(
                 f'LoadMask cannot know what the values in {results["seg_map_path"]} mean: use it '
                 "with MaskFolderDataset, and LoadAnnotations with MMSeg's own data sets."
             )
-        coding = MaskCoding(**results['mask_coding'])
-        labels = coding.read(results['seg_map_path'], results.get('img_path'))
         results['gt_seg_map'] = resize_labels(labels, results.get('ori_shape', labels.shape)[:2])
         results.setdefault('seg_fields', []).append('gt_seg_map')
         return results
@@ -48,7 +88,7 @@ class ResizeLongSide(BaseTransform):
     def transform(self, results: Sample) -> Sample:
         height, width = results['img'].shape[:2]
         size = size_for_long_side((height, width), self.size)
-        results['img'] = resize(results['img'], size)
+        results['img'] = by_four_bands(lambda bands: resize(bands, size), results['img'])
         for key in results.get('seg_fields', []):
             results[key] = resize_labels(results[key], size)
         results.update(img_shape=size, scale_factor=(size[1] / width, size[0] / height))
@@ -89,8 +129,10 @@ class RandomWindow(BaseTransform):
     def transform(self, results: Sample) -> Sample:
         window = self.size[::-1]
         matrix = self._random_matrix(np.array(results['img'].shape[1::-1]), np.array(window))
-        results['img'] = cv2.warpAffine(
-            results['img'], matrix, window, borderValue=self.outside_colour
+        is_colour = results['img'].shape[2:] == (3,)
+        outside = self.outside_colour if is_colour else (self.outside_colour[1],) * 4
+        results['img'] = by_four_bands(
+            lambda bands: cv2.warpAffine(bands, matrix, window, borderValue=outside), results['img']
         )
         for key in results.get('seg_fields', []):
             results[key] = cv2.warpAffine(
@@ -120,6 +162,7 @@ class JitterColour(BaseTransform):
     """Change saturation, contrast, brightness and tint at random, in one pass over the photo.
 
     Each of the first three changes by up to `strength`, and each channel by a fifth of that.
+    Bands that are not red, green and blue are never mixed.
     """
 
     def __init__(self, strength: float = 0.3) -> None:
@@ -127,11 +170,13 @@ class JitterColour(BaseTransform):
 
     def transform(self, results: Sample) -> Sample:
         saturation, contrast, brightness = 1 + self.strength * np.random.uniform(-1, 1, 3)
-        gains = brightness + self.strength / 5 * np.random.uniform(-1, 1, (3, 1))
-        mixing = saturation * np.eye(3) + (1 - saturation) / 3
-        offset = np.full(3, (1 - contrast) * 115)  # contrast pivots on a typical photo's mean
+        bands = np.atleast_3d(results['img']).shape[2]
+        gains = brightness + self.strength / 5 * np.random.uniform(-1, 1, (bands, 1))
+        mixing = saturation * np.eye(3) + (1 - saturation) / 3 if bands == 3 else np.eye(bands)
+        offset = np.full(bands, (1 - contrast) * 115)  # contrast pivots on a typical photo's mean
         matrix = gains * np.column_stack([contrast * mixing, offset])
-        results['img'] = cv2.transform(results['img'], matrix)
+        image = cv2.transform(results['img'], matrix)
+        results['img'] = image if image.dtype == np.uint8 else image.clip(0, 255)
         return results
 
 

@@ -1,6 +1,6 @@
 """Square crops of single objects, on which MMSeg trains the second step."""
 
-from pathlib import Path
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -9,11 +9,11 @@ from mmengine.dataset import BaseDataset
 from mmseg.registry import DATASETS, TRANSFORMS
 
 from ..config_files import read_config
-from ..datasets.folder import BINARY_PALETTE
 from ..datasets.images import read_photo
 from ..datasets.instance_masks import Record, decode_mask, objects_in
+from ..datasets.reading import BINARY_PALETTE
 from ..datasets.shape_sources import Shape
-from ..datasets.transforms import crop_sample
+from ..datasets.transforms import crop_sample, own_pipeline
 from ..engine.detector import Detector
 from ..progress import progress
 
@@ -34,13 +34,18 @@ class InstanceCropDataset(BaseDataset):
     METAINFO = dict(classes=['background', 'object'], palette=BINARY_PALETTE)
 
     def __init__(
-        self, instances: dict[str, Any], detector: dict[str, str] | None = None, **kwargs: Any
+        self,
+        instances: dict[str, Any],
+        detector: dict[str, str] | None = None,
+        pipeline: Sequence[Any] = (),
+        **kwargs: Any,
     ) -> None:
         self.instances, self.detector = instances, detector
-        super().__init__(**kwargs)
+        super().__init__(pipeline=own_pipeline(pipeline), **kwargs)
 
     def load_data_list(self) -> list[dict[str, Any]]:
         source = DATASETS.build({**self.instances, '_scope_': 'mmdet'})
+        photo_coding = self._metainfo['photo_coding'] = source.metainfo.get('photo_coding', {})
         records = [source.get_data_info(index) for index in range(len(source))]
         records = list(filter(objects_in, records))
         if self.detector:
@@ -50,6 +55,8 @@ class InstanceCropDataset(BaseDataset):
         return [
             dict(
                 img_path=record['img_path'],
+                page=record.get('page'),
+                photo_coding=photo_coding,
                 mask_size=(record['height'], record['width']),
                 mask=instance['mask'],
                 box=instance['bbox'],
@@ -68,7 +75,8 @@ class InstanceCropDataset(BaseDataset):
 def _adopt_detected_boxes(record: Record, detector: Detector) -> None:
     from torchvision.ops import box_iou  # slow to import, and every data set loads this module
 
-    found = detector.detect(read_photo(Path(record['img_path']))).pred_instances.cpu()
+    photo = read_photo(record['img_path'], record.get('page'))
+    found = detector.detect(photo).pred_instances.cpu()
     for instance in objects_in(record):
         matching = box_iou(torch.tensor([instance['bbox']]), found.bboxes)[0] >= MATCHING_IOU
         if matching.any():  # the surest, not the closest, as it will be without the truth

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..datasets.images import open_image, read_photo
+from ..datasets.images import photo_size, read_photo
 from ..errors import InputError
 from .predictor import Predictor
 
@@ -72,7 +72,7 @@ def _chunks(paths: Sequence[Path], count: int) -> Iterator[list[Path]]:
 
 def _pixels(path: Path) -> int:
     try:
-        with open_image(path) as image:
-            return image.width * image.height
+        height, width = photo_size(path)
+        return height * width
     except InputError:
         return 0  # reading it will say why

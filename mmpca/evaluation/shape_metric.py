@@ -12,7 +12,8 @@ from mmengine.logging import MMLogger
 from mmseg.registry import METRICS
 from PIL import Image
 
-from ..datasets.mask_coding import IGNORE, MaskCoding
+from ..datasets.masks.coding import IGNORE
+from ..datasets.samples import labels_of
 from ..errors import InputError
 from ..output_names import unique_stems
 from ..shape import boundary_iou, dice, iou
@@ -96,10 +97,8 @@ class ShapeIoUMetric(BaseMetric):
         return _label_map(sample['pred_sem_seg'])
 
     def _truth(self, sample: dict) -> np.ndarray:
-        coding = (self.dataset_meta or {}).get('mask_coding')
-        if coding and 'seg_map_path' in sample:
-            return MaskCoding(**coding).read(sample['seg_map_path'], sample.get('img_path'))
-        return self._truth_in_sample(sample)
+        labels = labels_of(sample, (self.dataset_meta or {}).get('mask_coding'))
+        return self._truth_in_sample(sample) if labels is None else labels
 
     def _truth_in_sample(self, sample: dict) -> np.ndarray:
         return _label_map(sample['gt_sem_seg'])  # MMSeg's own loader does not resize

@@ -2,22 +2,22 @@
 
 import shutil
 import unicodedata
+import zlib
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from support import noise_photo, save, shapes
 
 from mmpca import InputError
 from mmpca.datasets import FlycatcherDataset, MaskFolderDataset, VOCMaskDataset
-from mmpca.datasets.pairing import split_by_hash
 
 [MASK] = shapes(1, (32, 32))
 
 
 def add(root, photo, mask, folders=('images', 'masks'), pixels=MASK):
-    save(root / folders[0] / photo, noise_photo((32, 32)), format='JPEG')
+    save(
+        root / folders[0] / photo, noise_photo((32, 32), zlib.crc32(photo.encode())), format='JPEG'
+    )
     save(root / folders[1] / mask, pixels, format='PNG')
 
 
@@ -52,18 +52,6 @@ def test_split_lists_as_people_save_them(root, text, monkeypatch):
     assert stems(MaskFolderDataset(split='test')) == ['a']
 
 
-@given(st.sets(st.text(min_size=1), max_size=30), st.sets(st.text(min_size=1), max_size=30))
-def test_adding_photos_moves_none_between_the_splits(first, added):
-    before, after = split_by_hash(first), split_by_hash(first | added)
-    assert all(set(before[split]) == set(after[split]) & first for split in ('train', 'test'))
-
-
-def test_the_hash_split_is_fixed_and_holds_out_a_fifth():
-    held_out = split_by_hash(map(str, range(2000)))['test']
-    assert len(held_out) == pytest.approx(400, abs=40)
-    assert held_out[:3] == ['1', '16', '23']
-
-
 def test_the_tuning_splits_divide_the_training_split(shape_folder):
     train, fit, validation = (
         stems(MaskFolderDataset(str(shape_folder), split))
@@ -91,8 +79,8 @@ def truncate(path):
 @pytest.mark.parametrize(
     ('damage', 'message'),
     [
-        (lambda root: shutil.rmtree(root / 'images'), 'images does not exist.*MMPCA_DATA'),
-        (lambda root: shutil.rmtree(root / 'masks'), 'masks does not exist'),
+        (shutil.rmtree, 'does not exist.*MMPCA_DATA'),
+        (lambda root: shutil.rmtree(root / 'masks'), 'no annotations for the 3 images'),
         (lambda root: (root / 'masks/b.1.png').unlink(), r'no mask .*b\.1\.jpeg'),
         (lambda root: truncate(root / 'images/a.JPG'), r'a\.JPG.*truncated'),
         (lambda root: truncate(root / 'masks/b.1.png'), r'b\.1\.png.*truncated'),

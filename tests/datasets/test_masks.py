@@ -10,7 +10,9 @@ from support import noise_photo, real_data, save, shapes
 
 from mmpca import InputError
 from mmpca.datasets import MaskFolderDataset
-from mmpca.datasets.images import read_photo, turn_upright
+from mmpca.datasets.images import read_photo
+from mmpca.datasets.pages import turn_upright
+from mmpca.datasets.photo_coding import PhotoCoding
 from mmpca.shape import iou
 
 SIZE = (96, 128)
@@ -163,17 +165,6 @@ RED, GREEN, BLACK = (255, 0, 0), (0, 255, 0), (0, 0, 0)
         ([regions(0, 1), regions(0, 255)], '0, 255.*0, 1', 'nonzero', regions(0, 1)),
         ([regions(0, 128, 255)], '0, 128, 255', [0, 128, 255], regions(0, 1, 2)),
         ([regions(0, 200), regions(0, 255)], '0, 200', [0, 200, 255], regions(0, 2)),
-        ([regions(BLACK, RED, GREEN)], r'\(0, 255, 0\)', [BLACK, RED, GREEN], regions(0, 1, 2)),
-        ([regions(BLACK, RED), regions(BLACK, GREEN)], r'\(255, 0, 0\)', 'binary', regions(0, 1)),
-        (
-            [
-                palette_image(regions(0, 1), [BLACK, RED]),
-                palette_image(regions(0, 1), [BLACK, GREEN]),
-            ],
-            r'1=\(0, 255, 0\)',
-            [BLACK, RED, GREEN],
-            regions(0, 2),
-        ),
     ],
 )
 def test_ambiguous_values_stop_until_an_option_settles_them(
@@ -258,7 +249,134 @@ def test_photos_in_any_mode_read_as_8_bit_colour(tmp_path, mode, suffix):
         else Image.fromarray(expected).convert(mode)
     )
     path = save(tmp_path / f'é 1.{suffix}', image)
-    assert np.abs(read_photo(path) - expected.astype(int)).mean() < 2
+    assert np.abs(PhotoCoding().preview(read_photo(path)) - expected.astype(int)).mean() < 2
+
+
+ORANGE, WHITE = (255, 50, 0), (255, 255, 255)
+
+
+@pytest.mark.parametrize(
+    ('masks', 'classes', 'last'),
+    [
+        ([regions(BLACK, RED, GREEN)], ['background', '#00FF00', '#FF0000'], (0, 2, 1)),
+        ([regions(BLACK, RED, ORANGE)], ['background', '#FF0000', '#FF3200'], (0, 1, 2)),
+        (
+            [regions(BLACK, RED), regions(BLACK, (255, 20, 0))],
+            ['background', '#FF0000', '#FF1400'],
+            (0, 2),
+        ),
+        (
+            [
+                palette_image(regions(0, 1), [BLACK, RED]),
+                palette_image(regions(0, 1), [BLACK, GREEN]),
+            ],
+            ['background', '#00FF00', '#FF0000'],
+            (0, 1),
+        ),
+        (
+            [regions(GREEN, BLACK), palette_image(regions(0, 1, 2), [RED, GREEN, BLACK])],
+            ['background', '#00FF00', '#FF0000'],
+            (2, 1, 0),
+        ),
+        (
+            [palette_image(regions(0, 1, 2), [BLACK, RED, GREEN])],
+            ['background', '#FF0000', '#00FF00'],
+            (0, 1, 2),
+        ),
+        (
+            [regions(WHITE, RED, WHITE, BLACK, WHITE)],
+            ['background', '#000000', '#FF0000'],
+            (0, 2, 0, 1, 0),
+        ),
+        (
+            [regions((0, 0, 0, 0), (*RED, 255), (*BLACK, 255))],
+            ['background', '#000000', '#FF0000'],
+            (0, 2, 1),
+        ),
+        (
+            [regions((0, 0, 0, 0), (*RED, 255)), regions((0, 0, 0, 0), (*GREEN, 255))],
+            ['background', '#00FF00', '#FF0000'],
+            (0, 1),
+        ),
+        ([regions(0, 85, 170, 255)], ['background', '#555555', '#AAAAAA', '#FFFFFF'], (0, 1, 2, 3)),
+        ([regions(0, 1, 2) * np.uint16(500)], ['background', 'value_500', 'value_1000'], (0, 1, 2)),
+    ],
+)
+def test_each_colour_is_a_class_named_by_it(tmp_path, masks, classes, last):
+    found, dataset = labels_in(folder_of(tmp_path, masks))
+    assert dataset.metainfo['classes'] == classes
+    assert np.array_equal(found[-1], regions(*last))
+
+
+def test_names_for_colours_need_their_order(tmp_path):
+    folder_of(tmp_path, [regions(BLACK, RED, GREEN)])
+    names = dict(classes=['ground', 'red', 'green'])
+    with pytest.raises(InputError, match='which of ground, red, green'):
+        labels_in(tmp_path, metainfo=names)
+    found, _ = labels_in(tmp_path, metainfo=names, mask_values=[BLACK, RED, GREEN])
+    assert np.array_equal(found[0], regions(0, 1, 2))
+
+
+@pytest.mark.parametrize(
+    ('suffix', 'options'), [('png', {}), ('jpg', dict(mask_values=[BLACK, GREEN, RED]))]
+)
+def test_blends_between_colours_are_ignored_and_never_classes(tmp_path, suffix, options):
+    truth = np.uint8(shapes(1, SIZE)[0]) * regions(1, 2)
+    mask = cv2.GaussianBlur(np.uint8([BLACK, GREEN, RED])[truth], (0, 0), 0.6)
+    [labels], dataset = labels_in(folder_of(tmp_path, [mask], suffix), **options)
+    assert len(dataset.metainfo['classes']) == 3
+    assert np.array_equal(labels[labels != 255], truth[labels != 255])
+    assert 0 < (labels == 255).mean() < 0.15
+
+
+@pytest.mark.parametrize('suffix', ['png', 'jpg'])
+def test_black_objects_on_white_are_the_foreground(tmp_path, suffix):
+    masks = [*shapes(3, SIZE), np.zeros(SIZE, bool)]
+    found, dataset = labels_in(folder_of(tmp_path, [np.uint8(~m * 255) for m in masks], suffix))
+    assert np.mean(np.equal(found, masks)) > 0.999
+    assert 'black is read as the object' in dataset.data.problems[0]
+    assert labels_in(tmp_path, mask_values='binary')[0][-1].all()
+
+
+@pytest.mark.parametrize('colour', [(1, 1, 1), (255, 255, 255), (65535,) * 3, (0, 0, 65535)])
+def test_a_16_bit_rgb_mask_keeps_its_object(tmp_path, colour):
+    [mask] = shapes(1, SIZE)
+    cv2.imwrite(
+        str(folder_of(tmp_path, [mask]) / 'masks/0.png'), np.uint16(mask[:, :, None] * colour)
+    )
+    assert np.array_equal(labels_in(tmp_path)[0][0], mask)
+
+
+def people(count):
+    ids = np.zeros(SIZE, np.uint8)
+    for number in range(count):
+        ids[20:70, 4 + 15 * number : 14 + 15 * number] = number + 1
+    return ids
+
+
+def test_instance_ids_are_one_class(tmp_path):
+    found, dataset = labels_in(folder_of(tmp_path, map(people, (1, 3, 8, 2))))
+    assert dataset.metainfo['classes'] == ['background', 'foreground']
+    assert np.array_equal(found[2], people(8) > 0)
+    assert len(labels_in(tmp_path, mask_values='ids')[1].metainfo['classes']) == 9
+
+
+def test_a_few_values_that_count_from_one_could_be_either(tmp_path):
+    folder_of(tmp_path, map(people, (1, 3, 2)))
+    with pytest.raises(InputError, match='class numbers or instance ids'):
+        labels_in(tmp_path)
+    assert labels_in(tmp_path, mask_values='instances')[0][1].max() == 1
+    assert labels_in(tmp_path, metainfo=dict(classes=list('abcd')))[0][1].max() == 3
+
+
+def test_an_image_cannot_be_its_own_mask(tmp_path):
+    [mask] = shapes(1, SIZE)
+    for folder in ('images', 'masks'):
+        save(tmp_path / folder / 'a.png', mask)
+    with pytest.raises(InputError, match='same file as the image'):
+        labels_in(tmp_path)
+    with pytest.raises(InputError, match='no annotations'):
+        labels_in(tmp_path, photo_folder='masks', mask_folder='masks')
 
 
 def test_real_camvid_needs_only_its_void_value():

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from data_support import FORMATS, SIZE, labels_of_scene, write_coco, write_cvat
 from detection_support import scenes_dataset, write_scenes
 from hypothesis import given
 from hypothesis import strategies as st
@@ -83,6 +84,41 @@ def test_id_images_that_cannot_be_trusted_are_refused(mask, name, message, tmp_p
         folder_with(tmp_path, mask, name)
 
 
+@pytest.mark.parametrize('name', ['a.png', 'a.jpg'])
+def test_each_blob_of_a_two_tone_mask_is_an_object(tmp_path, name):
+    dataset = folder_with(tmp_path, np.uint8((IDS > 0) * 255), name)
+    assert boxes_in(dataset) == BOXES and dataset.metainfo['classes'] == ['object']
+
+
+@pytest.mark.parametrize('write', FORMATS)
+def test_every_format_gives_its_objects_with_their_classes(tmp_path, write):
+    write(tmp_path)
+    dataset = InstanceFolderDataset(str(tmp_path), 'test')
+    assert dataset.metainfo['classes'] == ['cat', 'dog'] and len(dataset) == 2
+    found = {
+        each['bbox_label'] + 1: decode_mask(each['mask'], SIZE)
+        for each in dataset.get_data_info(0)['instances']
+    }
+    assert all(np.array_equal(found[label], labels_of_scene(6) == label) for label in (1, 2))
+
+
+def test_touching_objects_keep_their_own_ids_in_voc(tmp_path):
+    write_cvat(tmp_path)
+    for index in range(8):
+        ids = labels_of_scene(index)
+        ids[:, :20] *= 3
+        save(tmp_path / f'SegmentationObject/s{index}.png', with_palette(ids))
+    instances = InstanceFolderDataset(str(tmp_path)).get_data_info(0)['instances']
+    assert sorted(each['bbox_label'] for each in instances) == [0, 0, 1]
+
+
+def test_a_held_out_coco_file_numbers_its_classes_as_training_does(tmp_path):
+    write_coco(tmp_path)
+    dataset = CocoInstanceDataset('annotations/instances_val.json', 'val', str(tmp_path))
+    assert dataset.metainfo['classes'] == ['cat', 'dog']
+    assert [each['bbox_label'] for each in dataset.get_data_info(0)['instances']] == [0, 1]
+
+
 def test_a_class_mask_is_one_object_at_its_photos_size(tmp_path):
     folder_with(tmp_path, (IDS > 0).repeat(2, 0).repeat(2, 1))
     dataset = MaskInstanceDataset(dict(type='MaskFolderDataset', data_root=str(tmp_path)))
@@ -152,7 +188,6 @@ def test_coco_polygons_crowds_and_encodings(tmp_path, encoding):
         ('images', dict(file_name='gone.png'), 'lists gone.png'),
         ('images', dict(width=50), 'says 50×64'),
         ('images', dict(id=1), 'same id'),
-        ('annotations', dict(segmentation=[]), 'has no segmentation'),
         ('annotations', dict(category_id=99), 'lacks the key or id 99'),
         ('annotations', dict(segmentation=dict(size=[64, 96], counts=[5])), 'not have the size'),
     ],

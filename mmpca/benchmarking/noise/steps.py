@@ -68,10 +68,10 @@ def _splits(data: str, changes: dict[str, Any] | None) -> tuple[list[dict[str, A
     folder = Path(data).expanduser()
     if folder.is_dir():
         masks = 'masks' if (folder / 'masks').is_dir() else '.'
-        photos = 'images' if masks == 'masks' and (folder / 'images').is_dir() else masks
-        common = dict(data_root=str(folder), photo_folder=photos, mask_folder=masks)
-        common |= dict(type='MaskFolderDataset', **(changes or {}))
-        return [dict(common, split=split) for split in ('train', 'test')], photos != masks
+        has_photos = masks == 'masks' and (folder / 'images').is_dir()
+        kind = 'MaskFolderDataset' if has_photos else 'BareMaskDataset'
+        common = dict(type=kind, data_root=str(folder), mask_folder=masks) | (changes or {})
+        return [dict(common, split=split) for split in ('train', 'test')], has_photos
     config = read_config(data, changes)
     loaders = [config.get(f'{split}_dataloader') for split in ('train', 'test')]
     if not all(loaders):

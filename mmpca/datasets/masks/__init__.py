@@ -1,0 +1,1 @@
+"""Mask files and drawn shapes, and what their values mean."""

@@ -1,0 +1,188 @@
+"""The one scan of a folder, and what the words in its paths mean.
+
+Paths are strings, relative and with forward slashes: pathlib is too slow for 20,000 files.
+"""
+
+import functools
+import os
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from ..errors import InputError
+
+SUFFIXES = (
+    '.avif', '.bmp', '.gif', '.heic', '.heif', '.jfif', '.jp2', '.jpeg', '.jpg', '.pgm', '.png',
+    '.ppm', '.tif', '.tiff', '.webp',
+)  # fmt: skip
+SPLIT_WORDS = {
+    'train': 'train', 'training': 'train', 'val': 'val', 'valid': 'val', 'validation': 'val',
+    'test': 'test', 'testing': 'test', 'tr': 'train', 'ts': 'test',
+}  # fmt: skip
+WORD = re.compile(r'(?:train|val|test)(?=annot)|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_]+')
+
+
+def walk(folder: str | Path) -> Iterator[str]:
+    """The files under `folder`, without hidden files or folders."""
+    ancestors: dict[str, frozenset[str]] = {}
+    for parent, folders, files in os.walk(folder, followlinks=True):
+        above, real = ancestors.get(os.path.dirname(parent), frozenset()), os.path.realpath(parent)
+        if real in above:  # a link to a folder that holds it
+            folders.clear()
+            continue
+        ancestors[parent.rstrip(os.sep)] = above | {real}
+        folders[:] = [name for name in folders if name[0] != '.' and name != '__MACOSX']
+        prefix = os.path.relpath(parent, folder).replace(os.sep, '/') + '/'
+        prefix = '' if prefix == './' else prefix
+        yield from (prefix + name for name in files if name[0] != '.')
+
+
+def is_image(path: str) -> bool:
+    return path.lower().endswith(SUFFIXES)
+
+
+def composed(text: str) -> str:
+    """macOS stores accents apart from their letters."""
+    return unicodedata.normalize('NFC', text)
+
+
+def name_of(path: str) -> str:
+    """A path less an image's extension, however its accents and slashes are written."""
+    name = composed(path.replace('\\', '/'))
+    return name.rpartition('.')[0] if is_image(name) else name
+
+
+def base_name(path: str) -> str:
+    return path.rpartition('/')[2]
+
+
+def parent_of(path: str) -> str:
+    return path.rpartition('/')[0]
+
+
+@functools.lru_cache(maxsize=4096)
+def words_in(name: str) -> tuple[str, ...]:
+    """`PedMasks_v2` has ped, masks, v and 2."""
+    return tuple(word.lower() for word in WORD.findall(name))
+
+
+@functools.lru_cache(maxsize=4096)
+def split_named_in(path: str) -> str | None:
+    """The split that the deepest part of `path` names, as `train2017` or `masks_val` do."""
+    for part in reversed(path.split('/')):
+        named = {SPLIT_WORDS[word] for word in words_in(part) if word in SPLIT_WORDS}
+        if len(named) == 1:
+            return named.pop()
+    return None
+
+
+class Scan:
+    """The files of a data set. A folder that holds nothing but another stands for that one."""
+
+    def __init__(self, root: Path, descend: bool = True) -> None:
+        if not root.is_dir():
+            raise missing_folder(root)
+        files = sorted(file for file in walk(root) if not file.startswith('work_dirs/'))
+        while descend and (inner := _only_folder(files)):
+            start = len(inner) + 1
+            root, files = root / inner, [f[start:] for f in files if f.startswith(inner + '/')]
+        self.root, self.files = root, files
+        self.images = [file for file in files if is_image(file)]
+        self._prefix = os.path.join(root, '')
+
+    def path(self, file: str) -> str:
+        return file if os.path.isabs(file) else self._prefix + file
+
+    def with_suffix(self, *suffixes: str) -> list[str]:
+        return [file for file in self.files if file.lower().endswith(suffixes)]
+
+    def named(self, *names: str) -> list[str]:
+        return [file for file in self.with_suffix(*names) if base_name(file).lower() in names]
+
+    def images_in(self, folder: str) -> list[str]:
+        """Under a folder that the user names, which may lie outside the root."""
+        if not (self.root / folder).is_dir():
+            raise missing_folder(self.root / folder)
+        prefix = Path(folder, '_').as_posix()[:-1]
+        return sorted(prefix + file for file in walk(self.root / folder) if is_image(file))
+
+
+def missing_folder(path: Path) -> InputError:
+    return InputError(f'The folder {path} does not exist: check the path, MMPCA_DATA or data_root.')
+
+
+def _only_folder(files: list[str]) -> str | None:
+    tops = {
+        file.partition('/')[0]
+        for file in files
+        if '/' in file
+        or (
+            file.lower().endswith((*SUFFIXES, '.csv', '.json', '.txt', '.yaml', '.yml'))
+            and not file.lower().startswith(('readme', 'licen'))
+        )
+    }
+    top = tops.pop() if len(tops) == 1 else None
+    is_folder = top and any(file.startswith(top + '/') for file in files)
+    return top if top and is_folder and not split_named_in(top) else None
+
+
+class FileIndex:
+    """Finds the file that a list or an annotation means by a path from another computer."""
+
+    def __init__(self, files: Iterable[str]) -> None:
+        self.by_ending: dict[str, list[str]] = {}
+        for file in files:
+            for ending in _endings(name_of(file)):
+                self.by_ending.setdefault(ending, []).append(file)
+
+    def find(self, written: str, near: str = '') -> list[str]:
+        """The files whose paths end most like `written`, and of those the closest to `near`."""
+        written = composed(written.replace('\\', '/'))
+        endings = (ending for name in (name_of(written), written) for ending in _endings(name))
+        ending = next((ending for ending in endings if ending in self.by_ending), '')
+        found = self.by_ending.get(ending, [])
+        if len(found) < 2:
+            return found
+        scores = [
+            (
+                name_of(file).endswith(base_name(name_of(written))),  # in the same case
+                parent_of(file) == parent_of(near),
+                split_named_in(parent_of(file)) == split_named_in(near),
+                file.partition('/')[0] == near.partition('/')[0],
+                'images/' in file,
+                composed(file).endswith(base_name(written)),  # with the same extension
+                name_of(file).casefold() == ending,
+            )
+            for file in found
+        ]
+        best = max(scores)
+        return [file for file, score in zip(found, scores, strict=True) if score == best]
+
+
+def _endings(name: str) -> Iterator[str]:
+    """`a/b/c`, `b/c` and `c`."""
+    name = name.casefold()
+    while name:
+        yield name
+        name = name.partition('/')[2]
+
+
+def read_lines(path: str | Path) -> list[str]:
+    """Stripped, and without the empty ones."""
+    return [line.strip() for line in read_text(path).splitlines() if line.strip()]
+
+
+def read_text(path: str | Path) -> str:
+    try:
+        return read_bytes(path).decode('utf-8-sig')
+    except UnicodeDecodeError:
+        raise InputError(f'{path} is not UTF-8 text: save it as UTF-8.') from None
+
+
+def read_bytes(path: str | Path) -> bytes:
+    try:
+        with open(path, 'rb') as file:
+            return file.read()
+    except OSError as error:
+        raise InputError(f'Cannot read {path} ({error.strerror}): check the path.') from None

@@ -1,0 +1,113 @@
+"""Reading facts from many files, with a progress bar, and a cache keyed by file size and time."""
+
+import contextlib
+import functools
+import hashlib
+import json
+import os
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import platformdirs
+
+from ..errors import InputError
+from ..progress import progress
+from ..whole_files import draft_of
+
+# A survey that is quicker than this leaves no file in the cache, and shows no bar.
+SLOW_SECONDS = 1.0
+
+
+class Job(NamedTuple):
+    """`work()` returns JSON data that depends on nothing but `files` and `key`."""
+
+    files: Sequence[str]
+    work: Callable[[], Any]
+    key: str = ''
+
+
+class Survey:
+    def __init__(self, root: Path) -> None:
+        name = hashlib.sha256(os.fsencode(root.absolute()) + _code()).hexdigest()[:32]
+        self.file = platformdirs.user_cache_path('mmpca') / 'surveys' / f'{name}.json'
+        self.known = _load(self.file)
+        self.stamps: dict[str, str] = {}
+        self.seconds = 0.0
+
+    def run(self, topic: str, jobs: Sequence[Job]) -> list[Any]:
+        """Each job's result, or the InputError that it raised. Errors are not cached."""
+        known = self.known.setdefault(topic, {})
+        names = ['\n'.join([*job.files, job.key]) for job in jobs]
+        stamps = [' '.join(map(self._stamp, job.files)) for job in jobs]
+        entries = [known.get(name) for name in names]
+        results = [entry and entry[1] for entry in entries]
+        stale = [i for i, entry in enumerate(entries) if not entry or entry[0] != stamps[i]]
+        for index, result in zip(stale, self._work([jobs[i] for i in stale], topic), strict=True):
+            results[index] = result
+            if not isinstance(result, InputError):
+                known[names[index]] = stamps[index], result
+        return results
+
+    def of_files(self, topic: str, read: Callable[[str], Any], paths: Sequence[str]) -> list[Any]:
+        return self.run(topic, [Job([path], functools.partial(read, path)) for path in paths])
+
+    def save(self) -> None:
+        if self.seconds >= SLOW_SECONDS:
+            # A home folder that is full or read-only costs time, and nothing else.
+            with contextlib.suppress(OSError), draft_of(self.file) as draft:
+                draft.write_text(json.dumps(self.known, separators=(',', ':')))
+
+    def _stamp(self, path: str) -> str:
+        if path not in self.stamps:
+            try:
+                status = os.stat(path)
+                self.stamps[path] = f'{status.st_size}@{status.st_mtime_ns}'
+            except OSError:
+                self.stamps[path] = 'missing'
+        return self.stamps[path]
+
+    def _work(self, jobs: list[Job], topic: str) -> list[Any]:
+        start, results = time.monotonic(), []
+        pool = ThreadPoolExecutor(min(8, os.cpu_count() or 1))
+        try:
+            pending = pool.map(_attempt, jobs)
+            for result in pending:
+                results.append(result)
+                if time.monotonic() - start > SLOW_SECONDS and len(results) < len(jobs):
+                    results += progress(pending, f'Reading {topic}', len(jobs) - len(results))
+        finally:
+            pool.shutdown(cancel_futures=True)  # so that Ctrl+C stops at once
+        self.seconds += time.monotonic() - start
+        return results
+
+
+def or_raise(results: list[Any]) -> list[Any]:
+    for result in results:
+        if isinstance(result, InputError):
+            raise result
+    return results
+
+
+def _attempt(job: Job) -> Any:
+    try:
+        return json.loads(json.dumps(job.work()))  # as it will come from the cache
+    except InputError as error:
+        return InputError(str(error))  # the traceback would keep the pixels alive
+
+
+@functools.lru_cache(maxsize=4)
+def _load(file: Path) -> dict[str, dict[str, Any]]:
+    """One dict for the process, which every survey of that folder adds to."""
+    try:
+        return json.loads(file.read_bytes())
+    except (OSError, ValueError):
+        return {}
+
+
+@functools.cache
+def _code() -> bytes:
+    """Another version of the readers may find other facts."""
+    return b''.join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob('*.py')))
