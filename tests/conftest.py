@@ -1,10 +1,17 @@
+import functools
+import gc
+import itertools
+import os
 import socket
 from types import SimpleNamespace
 
 import hypothesis
+import mmengine.config.config
 import pytest
 import torch
 from mmengine.registry import init_default_scope
+from mmengine.runner import Runner
+from mmengine.visualization import Visualizer
 from support import tiny_config, train
 
 from mmpca.datasets.synthetic import write_synthetic_shapes
@@ -15,7 +22,38 @@ hypothesis.settings.register_profile(
 hypothesis.settings.load_profile('quick')
 
 
+def pytest_configure(config):
+    if config.getoption('numprocesses', None):
+        # The workers inherit these. Threads of their own would only compete for the same cores.
+        for library in ('OMP', 'MKL', 'OPENBLAS'):
+            os.environ.setdefault(f'{library}_NUM_THREADS', '1')
+
+
+@pytest.fixture(scope='session', autouse=True)
+def less_overhead():
+    """Skips MMEngine's chores that take longer than training a tiny model."""
+    setup_env, numbers = Runner.setup_env, itertools.count()
+
+    def quick_setup_env(runner, settings):
+        # A Runner otherwise pretty-prints its config for each log, dump and checkpoint.
+        object.__setattr__(runner.cfg, '_format_python_code', False)
+        setup_env(runner, settings)
+        # Two runs can now start in one second, and would then share a logger and a scope.
+        runner._timestamp += f'_{next(numbers)}'
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Runner, 'setup_env', quick_setup_env)
+        # Each `mmdet::` path otherwise scans all installed packages again.
+        for name in ('is_installed', 'get_installed_path'):
+            cached = functools.cache(getattr(mmengine.config.config, name))
+            patch.setattr(mmengine.config.config, name, cached)
+        yield
+
+
 def pytest_runtest_setup(item):
+    # Each MMEngine dataset runs a full garbage collection. Limit it to the test's own objects.
+    gc.collect()
+    gc.freeze()
     if item.get_closest_marker('cuda') and not torch.cuda.is_available():
         pytest.skip('needs a CUDA device')
 
@@ -27,6 +65,9 @@ def isolated(monkeypatch, tmp_path):
     monkeypatch.delenv('MMPCA_DATA', raising=False)
     torch.manual_seed(0)
     init_default_scope('mmseg')
+    # MMEngine would hand an earlier test's visualiser, with its folder, to a run of the same name.
+    for kind in (Visualizer, *Visualizer.__subclasses__()):
+        kind._instance_dict.clear()
     with socket.socket() as refusing:
         refusing.bind(('127.0.0.1', 0))
         monkeypatch.setenv('MMPCA_HORSE_URL', f'http://127.0.0.1:{refusing.getsockname()[1]}/a.zip')

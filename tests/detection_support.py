@@ -86,7 +86,7 @@ def tiny_crops(root, epochs=1):
 
 
 def dumped(config, path):
-    # MMEngine keys its visualisers by name, and would hand on that of the last run.
+    # MMEngine keys its visualisers by name, and would hand on that of the test's last run.
     config.visualizer.name = os.urandom(4).hex()
     config.dump(path)
     return str(path)

@@ -61,7 +61,9 @@ def sample_with(labels):
 
 @functools.cache
 def _read_once(name):
-    return read_config(str(ALL_CONFIGS[name]))
+    config = read_config(str(ALL_CONFIGS[name]))
+    object.__setattr__(config, '_format_python_code', False)  # dumping it is then much faster
+    return config
 
 
 def load_config(name, options=None):

@@ -66,15 +66,16 @@ def test_langevin_samples_a_known_gaussian():
     torch.testing.assert_close(samples.T.cov(), covariance, atol=0.07, rtol=0)
 
 
-def test_ebm_infers_the_posterior_of_a_linear_model_and_pulls_its_prior_toward_it():
-    model = EBM(latent=1, sigma=64.0, posterior=(60, 0.3))
-    # Each of the 64² pixels is z, so together they observe z with a variance of 1.
-    model.generator = nn.Sequential(nn.Unflatten(1, (1, 1, 1)), nn.Upsample(64))
+def test_ebm_infers_the_posterior_of_a_linear_model_and_pulls_its_prior_toward_it(monkeypatch):
+    monkeypatch.setattr('mmpca.baselines.ebm.SIDE', 4)
+    model = EBM(latent=1, sigma=4.0, posterior=(60, 0.3))
+    # Each of the 4² pixels is z, so together they observe z with a variance of 1.
+    model.generator = nn.Sequential(nn.Unflatten(1, (1, 1, 1)), nn.Upsample(4))
     model.energy = nn.Linear(1, 1)
     nn.init.constant_(model.energy.weight, 0.5)  # the prior is N(−0.5, 1)
-    z = model.infer(torch.ones(600, 64, 64), model.posterior, lambda: torch.randn(600, 1))
+    z = model.infer(torch.ones(600, 4, 4), model.posterior, lambda: torch.randn(600, 1))
     assert [z.mean().item(), z.var().item()] == pytest.approx([0.25, 0.5], abs=0.1)
-    model.loss(torch.ones(600, 64, 64), None)['loss_prior'].backward()
+    model.loss(torch.ones(600, 4, 4), None)['loss_prior'].backward()
     assert model.energy.weight.grad.item() == pytest.approx(0.75, abs=0.15)
 
 

@@ -1,13 +1,15 @@
 import json
+import runpy
 import shutil
 from pathlib import Path
 
 import mmseg
 import numpy as np
 import pytest
+import torch
 from mmengine.config import Config
 from PIL import Image
-from support import CONFIGS, REPOSITORY, python
+from support import CONFIGS, REPOSITORY, python, train
 
 from mmpca.cli import main
 from mmpca.config_files import find_config, packaged_configs
@@ -20,21 +22,19 @@ def report_in(folder):
     return json.loads(path.read_text())
 
 
-def test_mmsegs_own_scripts_run_our_config(trained):
-    python(STOCK_TOOLS / 'train.py', trained.config, '--cfg-options', 'train_cfg.max_epochs=1')
-    python(
-        STOCK_TOOLS / 'test.py',
-        trained.config,
-        'work_dirs/tiny/epoch_1.pth',
-        '--work-dir',
-        'scored',
-    )
-    assert 0 <= report_in('scored')['IoU'] < trained.scores['IoU']
+def test_mmsegs_own_scripts_give_the_results_of_ours(config, trained):
+    config.dump('tiny.py')
+    python(STOCK_TOOLS / 'train.py', 'tiny.py', '--work-dir', 'stock')
+    stock = torch.load('stock/epoch_1.pth')['state_dict']
+    torch.testing.assert_close(stock, train(config).model.state_dict(), check_device=False)
+    python(STOCK_TOOLS / 'test.py', trained.config, trained.checkpoint, '--work-dir', 'scored')
+    assert report_in('scored')['IoU'] == pytest.approx(trained.scores['IoU'])
 
 
-def test_tta_out_and_show_dir(trained):
+def test_tta_out_and_show_dir(trained, monkeypatch):
     flags = ['--tta', '--out', 'out', '--show-dir', 'shown', '--work-dir', 'scored']
-    python(REPOSITORY / 'tools/test.py', trained.config, trained.checkpoint, *flags)
+    monkeypatch.setattr('sys.argv', ['test.py', trained.config, trained.checkpoint, *flags])
+    runpy.run_path(str(REPOSITORY / 'tools/test.py'), run_name='__main__')
     score = report_in('scored')['IoU']
     assert score != trained.scores['IoU'] and score == pytest.approx(
         trained.scores['IoU'], abs=0.08

@@ -104,7 +104,5 @@ def test_framing_moves_nothing(denoiser, aligned):
 
 
 def test_the_stock_test_script_draws_on_the_noisy_mask(denoiser):
-    # Under the usual name, MMEngine would hand on an earlier test's visualiser, with its folder.
-    options = ['--show-dir', 'shown', '--cfg-options', 'visualizer.name=noisy_masks']
-    cli.main(['test', denoiser.config, denoiser.checkpoint, *options])
+    cli.main(['test', denoiser.config, denoiser.checkpoint, '--show-dir', 'shown'])
     assert len(list(Path('shown').rglob('*.png'))) == 4

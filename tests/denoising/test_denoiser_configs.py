@@ -12,22 +12,31 @@ from mmpca import cli
 NARROW = dict(depth=18, stem_channels=8, base_channels=8, init_cfg=None)
 
 
-@pytest.mark.parametrize(
-    'name',
-    [
-        'pcaunet_small_horse',
-        'pcaunet-gated_small_horse_aligned',
-        'unet_small_horse_all',
-        'deeplabv3plus_small_horse_aligned',
-        'mae_small_horse_aligned',
-    ],
-)
-def test_the_small_models_train_and_test(name, shape_folder):
-    config = on_shapes(f'denoise_{name}', shape_folder, 2, {'train_dataloader.batch_size': 2})
-    config.train_dataloader.dataset.masks.indices = config.test_dataloader.dataset.masks.indices = 2
-    runner = train(config)
-    assert 0 <= runner.test()['IoU'] <= 1
-    assert all(each.isfinite().all() for each in runner.model.parameters())
+SMALL = {
+    'pcaunet_small_horse': {'backbone': NARROW, 'decode_head.in_channels': 32},
+    'unet_small_horse_all': {
+        'backbone.base_channels': 8,
+        'decode_head': dict(in_channels=8, channels=8),
+    },
+    'deeplabv3plus_small_horse_aligned': {
+        'backbone': NARROW,
+        'decode_head': dict(in_channels=32, channels=16, c1_in_channels=8, c1_channels=8),
+    },
+    'mae_small_horse_aligned': {
+        'backbone': dict(embed_dims=24, num_layers=1),
+        'decode_head': dict(in_channels=24, channels=32, num_layers=1),
+    },
+}
+
+
+@pytest.mark.parametrize('name', SMALL)
+def test_the_studys_networks_learn_to_beat_their_input(name, shape_folder):
+    options = {f'model.{key}': value for key, value in SMALL[name].items()}
+    options |= {'train_dataloader.batch_size': 2, 'optim_wrapper.optimizer.lr': 2e-2}
+    config = on_shapes(f'denoise_{name}', shape_folder, 40, options)
+    for loader in (config.train_dataloader, config.test_dataloader):
+        loader.dataset.noises = [dict(type='SaltAndPepperNoise', strength=0.6)]
+    assert train(config).test()['IoU'] > 0.6  # the input has 0.4
 
 
 def test_two_steps_train_join_test_and_denoise(shape_folder):

@@ -1,3 +1,4 @@
+import pytest
 import torch
 from detection_support import tiny_detector
 from mmdet.models import FCNMaskHead
@@ -24,10 +25,13 @@ def test_true_coefficients_of_the_rois_class_land_in_its_box():
     assert pasted.sum() == pasted[10:138, 30:158].sum()
 
 
-def test_it_costs_less_than_the_stock_head_even_with_80_classes():
+def test_only_the_rois_class_is_decoded_so_it_costs_what_the_stock_head_does():
     ours, stock, label = PCAMaskHead(), FCNMaskHead(), torch.tensor([5])
     cost = multiply_adds(ours, lambda: ours.decode(ours(torch.zeros(1, 256, 16, 16)), label))
-    assert cost < 1.03 * multiply_adds(stock, lambda: stock(torch.zeros(1, 256, 14, 14)))
+    convolutions, coefficients, one_decoding = 3 * 9 * 256 * 256, 256 * 80 * 16, 16 * 8 * 8
+    assert cost == 16 * 16 * (convolutions + coefficients + one_decoding)
+    stock_cost = multiply_adds(stock, lambda: stock(torch.zeros(1, 256, 14, 14)))
+    assert cost / stock_cost == pytest.approx(1.02, abs=0.01)
 
 
 def test_mask_rcnn_learns_with_it(scenes, tmp_path):
@@ -49,6 +53,7 @@ def test_a_batch_with_no_object_gives_zero_losses():
 
 
 def test_the_stock_head_trains_on_the_stand_in_operators(scenes, tmp_path):
-    config = tiny_detector('maskrcnn_r50_horse', scenes)
+    config = tiny_detector('maskrcnn_r50_horse', scenes, 3)
     config.work_dir = str(tmp_path)
-    assert 0 < train(config).message_hub.get_scalar('train/loss_mask').current() < 5
+    losses = train(config).message_hub.get_scalar('train/loss_mask')
+    assert losses.mean(8) < 0.5  # a head that has learnt nothing has 0.69

@@ -5,7 +5,7 @@ from support import fused_options, shapes, tiny_config, train
 
 from mmpca import InputError
 from mmpca.models import PCADecodeHead
-from mmpca.shape import fit_basis, iou
+from mmpca.shape import align_shape, fit_basis, iou
 
 
 @pytest.mark.parametrize(('patch', 'grid'), [(16, 4), (64, 1)])
@@ -39,6 +39,10 @@ def test_the_hook_fits_each_kind_and_sends_its_pictures(head, shape_folder, tmp_
     assert (basis.source, basis.shared) == ('hook', 'grid' not in head)
     if head.get('grid', 1) > 1:
         assert basis.mean[0, 0].mean() < 0.1 < 0.6 < basis.mean[len(basis.mean) // 2].mean(1).max()
-    assert 0 <= runner.test()['IoU'] <= 1
+    size = len(basis.mean) * basis.patch_size if 'grid' in head else 64
+    unseen = align_shape(shapes(8, seed=3), size, 20 * size / 64)
+    mean_shape = basis.decode(0 * basis.encode(unseen)) > 0.5
+    assert iou(basis.reconstruct(unseen), unseen) > max(0.75, iou(mean_shape, unseen) + 0.03)
+    assert runner.model.cpu().eval()(torch.zeros(1, 3, 64, 96)).shape == (1, 2, 64, 96)
     pictures = sorted(path.name for path in tmp_path.rglob('vis_image/*.png'))
     assert pictures == ['basis_components_0.png', 'basis_spectrum_0.png']

@@ -55,7 +55,7 @@ def test_contract(path, tmp_path):
     assert (int(head.stride), head.basis.source) == (stride, 'general')
 
     # MiT's first attention layer reduces a stride-4 map by 8, so it needs 29 pixels.
-    for size in [(33, 517), (30, 29)]:
+    for size in [(33, 133), (30, 29)]:
         assert predict(model, size).pred_sem_seg.shape == size
 
     torch.save(model.state_dict(), tmp_path / 'model.pth')
@@ -64,18 +64,18 @@ def test_contract(path, tmp_path):
     assert torch.equal(*(predict(each, (40, 50)).seg_logits.data for each in (model, loaded)))
 
     # The backbone's real feature map, with a mask's true coefficients written into its cells.
-    mask = torch.tensor(shapes(1, (500, 375)))
+    mask = torch.tensor(shapes(1, (150, 107)))
     head.conv_seg.weight.data.zero_()[7 * 64 : 8 * 64, :64, 0, 0] = torch.eye(64)
     head.conv_seg.bias.data.zero_()
 
     def inject(backbone, inputs, outputs):
         features = outputs[head.in_index]
-        assert features.shape[2:] == (math.ceil(500 / stride), math.ceil(375 / stride))
+        assert features.shape[2:] == (math.ceil(150 / stride), math.ceil(107 / stride))
         cells = F.interpolate(head.basis.encode(mask), scale_factor=32 // stride)
         features[:, :64] = cells[:, :, : features.shape[2], : features.shape[3]]
 
     model.backbone.register_forward_hook(inject)
-    logits = predict(model, (500, 375)).seg_logits.data
+    logits = predict(model, (150, 107)).seg_logits.data
     assert torch.equal(logits[7] > 0, head.basis.reconstruct(mask)[0])
 
 
