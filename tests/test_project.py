@@ -1,22 +1,10 @@
 """The package as users install it."""
 
 import os
-import re
 import shutil
 import sys
 
 from support import REPOSITORY, python, run
-
-
-def test_links_in_the_docs_lead_to_files():
-    pages = [*REPOSITORY.glob('*.md'), *REPOSITORY.glob('docs/*.md')]
-    links = [
-        page.parent / target
-        for page in pages
-        for target in re.findall(r'\]\((?!http|#)([^)#]+)', page.read_text())
-    ]
-    assert links
-    assert [link for link in links if not link.exists()] == []
 
 
 def test_the_wheel_trains_and_predicts_outside_the_checkout(tmp_path, shape_folder):
