@@ -5,7 +5,9 @@ import os
 import socket
 from types import SimpleNamespace
 
+import huggingface_hub.constants
 import hypothesis
+import matplotlib
 import mmengine.config.config
 import pytest
 import torch
@@ -47,6 +49,16 @@ def less_overhead():
         for name in ('is_installed', 'get_installed_path'):
             cached = functools.cache(getattr(mmengine.config.config, name))
             patch.setattr(mmengine.config.config, name, cached)
+        yield
+
+
+@pytest.fixture(scope='session', autouse=True)
+def own_cache(tmp_path_factory):
+    """Keeps our cached surveys out of the user's cache. Fonts and weights stay where they are."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv('MPLCONFIGDIR', matplotlib.get_cachedir())
+        patch.setenv('HF_HOME', huggingface_hub.constants.HF_HOME)
+        patch.setenv('XDG_CACHE_HOME', str(tmp_path_factory.mktemp('cache')))
         yield
 
 
