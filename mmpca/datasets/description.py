@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from .samples import Data, Sample
 
 MAX_CLASS_ROWS = 20
+MAX_ERRORS = 20
 WIDTH = 100
 
 
@@ -25,6 +26,8 @@ def describe(data: Data) -> str:
 
 def list_problems(errors: Sequence[str], warnings: Sequence[str]) -> str:
     lines = [_wrapped('Error   ', line) for line in errors]
+    if len(errors) > MAX_ERRORS:
+        lines[MAX_ERRORS:] = [f'Error   and {len(errors) - MAX_ERRORS} more']
     lines += [_wrapped('Warning ', line) for line in warnings]
     return '\n'.join(lines) or 'No problems found.'
 

@@ -13,7 +13,7 @@ from PIL import ExifTags, Image
 
 from ..errors import InputError
 from . import tiff
-from .pages import MAX_PIXELS, Page, check_size, too_large
+from .pages import MAX_BANDS, MAX_PIXELS, Page, check_size, too_large
 from .scan import SUFFIXES, is_image, walk
 
 __all__ = ['MAX_PIXELS', 'SUFFIXES', 'list_images', 'photo_size', 'read_photo', 'read_pixels']
@@ -33,7 +33,7 @@ def read_photo(path: str | Path, page: int | None = None) -> np.ndarray:
 
     Args:
         path: The file.
-        page: The slice to read, if the file is a stack.
+        page: The slice to read, if the file is a stack. Without it, up to 16 grey pages are bands.
 
     Returns:
         An (H, W, C) array, RGB first. An ordinary 8-bit file, grey or colour, gives three bands.
@@ -49,17 +49,26 @@ def read_photo(path: str | Path, page: int | None = None) -> np.ndarray:
 
 def read_pixels(path: str | Path, page: int | None = None) -> np.ndarray:
     """As `read_photo`, but a grey file gives its one band."""
-    return read_page(path, page).upright_bands()
+    with open_pages(path) as pages:
+        if page is None and 1 < len(pages) <= MAX_BANDS:
+            planes = [pages.read(index).upright_bands() for index in range(len(pages))]
+            if all(plane.shape == (*planes[0].shape[:2], 1) for plane in planes):
+                return np.dstack(planes)
+        return _one_page(pages, page, path).upright_bands()
 
 
 def read_page(path: str | Path, page: int | None = None) -> Page:
     with open_pages(path) as pages:
-        if page is None and len(pages) > 1:
-            raise InputError(
-                f'{path} is a stack of {len(pages)} pages, where one image is needed: save each '
-                'page as a file of its own.'
-            )
-        return pages.read(page or 0)
+        return _one_page(pages, page, path)
+
+
+def _one_page(pages: Any, page: int | None, path: str | Path) -> Page:
+    if page is None and len(pages) > 1:
+        raise InputError(
+            f'{path} is a stack of {len(pages)} pages, where one image is needed: save each page '
+            'as a file of its own.'
+        )
+    return pages.read(page or 0)
 
 
 def swap_red_and_blue(photo: np.ndarray) -> np.ndarray:

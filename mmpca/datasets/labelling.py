@@ -13,7 +13,7 @@ from .formats.listing import Item, Listing, Search, parsing
 from .images import open_pages
 from .masks.coding import IGNORE, MaskCoding
 from .masks.drawing import IGNORE_NAME, fitting_frames, rasterise
-from .masks.file import MaskFile
+from .masks.file import MaskFile, distinct
 from .masks.frame import (
     MAX_ASPECT_DIFFERENCE,
     allowed_frames,
@@ -25,7 +25,7 @@ from .masks.legend import BACKGROUND, Legend, coding_by_legend, is_background
 from .masks.meaning import decide_meaning
 from .masks.regions import Region
 from .masks.summary import MaskSummary, summarise_mask
-from .photo_coding import PhotoFacts
+from .photo_coding import PhotoFacts, pages_as_bands
 from .survey import Job, or_raise
 
 
@@ -113,10 +113,13 @@ def _summaries(search: Search, items: list[Item], photos: Photos) -> dict[str, l
     for item, result in zip(items, results, strict=True):
         if isinstance(result, InputError):
             problems.failed(item.mask, str(result))
-        elif len(result) != len(photos[item.photo]):
+            continue
+        if len(result) == 1 < len(photos[item.photo]):
+            photos[item.photo] = pages_as_bands(photos[item.photo])
+        if len(result) != len(photos[item.photo]):
             problems.refuse(
                 'A stack and its mask differ in their number of pages: {}. Give each slice a page '
-                'of the mask or, if the pages are bands, save them as the channels of one page.',
+                'of the mask or, if the pages are bands, keep up to 16 of them.',
                 f'{item.photo} has {len(photos[item.photo])} and {item.mask} has {len(result)}',
             )
         else:
@@ -196,8 +199,10 @@ def _count(path: str, coding: MaskCoding) -> list[list[tuple[int, int]]]:
     with open_pages(path) as pages:
         found = []
         for index in range(len(pages)):
-            counts = np.bincount(coding.labels(MaskFile.of(pages.read(index), path), path).ravel())
-            found.append([(label, count) for label, count in enumerate(counts.tolist()) if count])
+            labels = coding.labels(MaskFile.of(pages.read(index), path), path)
+            found.append(
+                [(n, int(np.count_nonzero(labels == n))) for n in distinct(labels).tolist()]
+            )
     return found
 
 

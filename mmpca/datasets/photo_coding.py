@@ -3,14 +3,15 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 
 from ..errors import InputError
-from .images import open_pages
-from .pages import Page
+from .images import open_pages, page_count
+from .pages import MAX_BANDS, Page
 from .scan import read_bytes
 
 # The share of an image's pixels, at each end, that may be dead or hot.
@@ -30,12 +31,14 @@ class PhotoCoding:
         depth: `8-bit`, `integer` (any deeper) or `float`. None, for a model that did not record
             it, takes 8-bit images and the high byte of 16-bit ones.
         low, high: For each band, the stored values that become 0 and 255. Empty for `8-bit`.
+        paged: Whether a file's pages are its bands, and not slices.
     """
 
     bands: int = 3
     depth: str | None = None
     low: Sequence[float] = ()
     high: Sequence[float] = ()
+    paged: bool = False
 
     def as_dict(self) -> dict[str, Any]:
         """Plain data, for a checkpoint's `dataset_meta`. `PhotoCoding(**data)` restores it."""
@@ -53,6 +56,11 @@ class PhotoCoding:
             f'{_bands(self.bands)}, {self.depth}; values from {min(self.low):g} to '
             f'{max(self.high):g} are scaled to 0 to 255'
         )
+
+    def pages_of(self, path: str | Path) -> Sequence[int | None]:
+        """The `page` to read for each image in a file: None, or each slice of a stack."""
+        count = page_count(path)
+        return [None] if count == 1 or self.paged else range(count)
 
     def encode(self, pixels: np.ndarray, name: object = 'The image') -> np.ndarray:
         """From stored values, RGB first, to what an MMSeg pipeline carries.
@@ -110,6 +118,16 @@ class PhotoFacts(NamedTuple):
     low: list[float | None]  # for each band, unless it is 8-bit
     high: list[float | None]
     digest: str  # of the whole file
+    paged: bool = False
+
+
+def pages_as_bands(pages: list[PhotoFacts]) -> list[PhotoFacts]:
+    """A few grey pages with one mask for all are the bands of one image."""
+    first = pages[0]
+    if len(pages) > MAX_BANDS or any(page[:4] != (*first[:2], 1, first.depth) for page in pages):
+        return pages
+    low, high = [v for page in pages for v in page.low], [v for page in pages for v in page.high]
+    return [first._replace(bands=len(pages), low=low, high=high, paged=True)]
 
 
 def summarise_photo(path: str) -> list[PhotoFacts]:
@@ -158,9 +176,9 @@ def learn_photo_coding(
     if len(kinds) > 1:
         first, second, *_ = kinds.values()
         raise InputError(f'{first}, and {second}: save all images with the same bands and depth.')
-    [(bands, depth)] = kinds
+    [(bands, depth)], paged = kinds, any(facts.paged for _, facts in photos)
     if depth == '8-bit':
-        return PhotoCoding(bands, depth)
+        return PhotoCoding(bands, depth, paged=paged)
     training = training or [facts for _, facts in photos]
     low = [min(_known(facts.low[band] for facts in training)) for band in range(bands)]
     high = [max(_known(facts.high[band] for facts in training)) for band in range(bands)]
@@ -168,7 +186,7 @@ def learn_photo_coding(
     spans = np.subtract(high, low)
     if bands == 3 and spans.min() > (max(high) - min(low)) / 4:
         low, high = [min(low)] * 3, [max(high)] * 3
-    return PhotoCoding(bands, depth, low, high)
+    return PhotoCoding(bands, depth, low, high, paged)
 
 
 def _ranges(pixels: np.ndarray, page: Page) -> list[tuple[float | None, float | None]]:

@@ -47,6 +47,11 @@ def fit_config_to_data(config: Config, overridden: Collection[str] = ()) -> None
             _follow(each, dataset.metainfo)
     if _feeds_model(config.train_dataloader.dataset):
         adapt_to_bands(config, PhotoCoding(**coding).channels)
+        if coding['depth'] != '8-bit' or coding['bands'] != 3:
+            # MMSeg's `inference_model` runs this pipeline, with no data set to swap the loader.
+            for step in config.get('test_pipeline') or ():
+                if step['type'] == 'LoadImageFromFile':
+                    step.update(type='mmseg.LoadPhoto', photo_coding=coding)
         if _kind(training[0]) in USERS_OWN and not _chose_classes(config, overridden):
             _set_classes(config.model, len(dataset.metainfo['classes']))
 

@@ -17,7 +17,7 @@ from .problems import DataErrors, Problems
 from .samples import Data, Sample
 from .scan import Scan, composed
 from .splits import apply_lists, finish_splits, group_items
-from .survey import Survey
+from .survey import Survey, collector_paused
 
 BINARY_PALETTE = [[0, 0, 0], [255, 64, 160]]
 PLACE_OPTIONS = ('photo_folder', 'mask_folder', 'mask_suffix', 'ann_file')
@@ -96,12 +96,13 @@ def survey_data(
     if options.get('classes'):
         options['classes'] = [composed(str(name)) for name in options['classes']]
     is_placed = any(places[key] for key in ('photo_folder', 'mask_folder', 'ann_file'))
-    scan = Scan(Path(folder).expanduser(), descend=not is_placed)
-    search = Search(scan, Survey(scan.root), Problems(), **places)
-    try:
-        return _read(search, find(search), LabelOptions(**options))
-    finally:
-        search.survey.save()
+    with collector_paused():
+        scan = Scan(Path(folder).expanduser(), descend=not is_placed)
+        search = Search(scan, Survey(scan.root), Problems(), **places)
+        try:
+            return _read(search, find(search), LabelOptions(**options))
+        finally:
+            search.survey.save()
 
 
 def _read(search: Search, listing: Listing, options: LabelOptions) -> Data:

@@ -89,10 +89,11 @@ class Scan:
             root, files = root / inner, [f[start:] for f in files if f.startswith(inner + '/')]
         self.root, self.files = root, files
         self.images = [file for file in files if is_image(file)]
-        self._prefix = os.path.join(root, '')
+        self._prefix = '' if root == Path() else os.path.join(root, '')
 
     def path(self, file: str) -> str:
-        return file if os.path.isabs(file) else self._prefix + file
+        is_absolute = file[:1] == '/' or (os.name == 'nt' and os.path.isabs(file))
+        return file if is_absolute else self._prefix + file
 
     def with_suffix(self, *suffixes: str) -> list[str]:
         return [file for file in self.files if file.lower().endswith(suffixes)]

@@ -99,7 +99,7 @@ def group_items(items: Sequence[Item], digests: Sequence[str]) -> list[str]:
     # The shortest name leads, so that adding `x - Copy` does not move `x`.
     ranks = [(len(item.name), item.name, index) for index, item in enumerate(items)]
     for index, (item, digest) in enumerate(zip(items, digests, strict=True)):
-        source = '.rf.' in item.name and AUGMENTED.fullmatch(base_name(item.name))
+        source = '.rf.' in item.name and AUGMENTED.match(base_name(item.name))
         for key in (digest, f'/{source[1]}') if source else (digest,):
             if (other := seen.setdefault(key, index)) != index:
                 first, second = sorted((leader(index), leader(other)), key=ranks.__getitem__)

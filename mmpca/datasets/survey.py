@@ -2,11 +2,12 @@
 
 import contextlib
 import functools
+import gc
 import hashlib
 import json
 import os
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -71,17 +72,29 @@ class Survey:
 
     def _work(self, jobs: list[Job], topic: str) -> list[Any]:
         start, results = time.monotonic(), []
-        pool = ThreadPoolExecutor(min(8, os.cpu_count() or 1))
-        try:
+        # Decoders leave cycles that hold pixels.
+        with collector_paused(not jobs), ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
             pending = pool.map(_attempt, jobs)
-            for result in pending:
-                results.append(result)
-                if time.monotonic() - start > SLOW_SECONDS and len(results) < len(jobs):
-                    results += progress(pending, f'Reading {topic}', len(jobs) - len(results))
-        finally:
-            pool.shutdown(cancel_futures=True)  # so that Ctrl+C stops at once
+            try:
+                for result in pending:
+                    results.append(result)
+                    if time.monotonic() - start > SLOW_SECONDS and len(results) < len(jobs):
+                        results += progress(pending, f'Reading {topic}', len(jobs) - len(results))
+            finally:
+                pool.shutdown(cancel_futures=True)  # so that Ctrl+C stops at once
         self.seconds += time.monotonic() - start
         return results
+
+
+@contextlib.contextmanager
+def collector_paused(paused: bool = True) -> Iterator[None]:
+    """The garbage collector would take half the time of loading many small lists."""
+    was_enabled = gc.isenabled()
+    (gc.disable if paused else gc.enable)()
+    try:
+        yield
+    finally:
+        (gc.enable if was_enabled else gc.disable)()
 
 
 def or_raise(results: list[Any]) -> list[Any]:

@@ -86,7 +86,8 @@ class TiffPages:
             return [Slice(series, None, shape[:2])]
         check_size(size, self.path)
         pages = np.arange(series.size // first.size)[:, None]
-        if 'C' in series.axes[:-2] and first.samplesperpixel == 1:  # a page for each channel
+        # A page for each channel. Many tools call the only axis of a stack C, so that is left open.
+        if 'C' in series.axes[:-2] and len(shape) > 3 and first.samplesperpixel == 1:
             pages = np.moveaxis(pages.reshape(shape[:-2]), series.axes.index('C'), -1)
         if (bands := pages.shape[-1] * first.samplesperpixel) > MAX_BANDS:
             raise InputError(

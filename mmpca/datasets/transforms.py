@@ -23,11 +23,20 @@ Sample = dict[str, Any]
 PACKED_KEYS = inspect.signature(PackSegInputs).parameters['meta_keys'].default
 
 
+@TRANSFORMS.register_module()
 class LoadPhoto(LoadImageFromFile):
-    """What `LoadImageFromFile` stands for in our data sets: any depth, bands and slices."""
+    """What `LoadImageFromFile` stands for in our data sets: any depth, bands and slices.
+
+    `photo_coding` serves for a sample that comes from no data set, as in `inference_model`.
+    """
+
+    def __init__(self, photo_coding: dict[str, Any] | None = None, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.photo_coding = photo_coding or {}
 
     def transform(self, results: Sample) -> Sample:
-        path, coding = results['img_path'], PhotoCoding(**results.get('photo_coding', {}))
+        path = results['img_path']
+        coding = PhotoCoding(**results.get('photo_coding', self.photo_coding))
         image = coding.encode(read_pixels(path, results.get('page')), path)
         results['img'] = image.astype(np.float32) if self.to_float32 else image
         results['img_shape'] = results['ori_shape'] = image.shape[:2]

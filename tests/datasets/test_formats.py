@@ -113,6 +113,12 @@ def test_two_sets_of_masks_are_a_question(tmp_path, other, message, option):
     )
 
 
+def test_names_that_do_not_pair_are_shown(tmp_path):
+    write_pairs(tmp_path, 'images/a{i}.jpg', 'masks/b{i}{i}.png')
+    with pytest.raises(InputError, match=r'No image has a mask.*a0\.jpg.*b00\.png'):
+        read_data(tmp_path)
+
+
 def test_what_is_left_out_is_counted(tmp_path):
     write_pairs(tmp_path, 'train/images/s{i}.jpg', 'train/masks/s{i}.png')
     (tmp_path / 'train/images/s0.jpg').unlink()

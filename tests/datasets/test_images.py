@@ -10,6 +10,8 @@ import torch
 from data_support import SCENES, SIZE, labels_of_scene, photo_of_scene, write, write_pairs
 from hypothesis import given
 from hypothesis import strategies as st
+from mmengine.dataset import pseudo_collate
+from mmseg.apis import inference_model
 from PIL import Image
 from support import make_runner, noise_photo, save, tiny_config, train
 
@@ -130,6 +132,14 @@ def test_a_stack_is_slices_that_stay_in_one_split(tmp_path):
         read_data(tmp_path)
 
 
+def test_grey_pages_with_one_mask_are_bands(tmp_path):
+    data = read_data(
+        tiff_folder(tmp_path, lambda index: bands_of_scene(index, 6).transpose(2, 0, 1))
+    )
+    assert np.array_equal(data.test[0].photo(), bands_of_scene(6, 6))
+    assert data.photo_coding.bands == 6 and data.photo_coding.pages_of(data.test[0].path) == [None]
+
+
 def test_an_orientation_in_xmp_turns_both_the_size_and_the_pixels(tmp_path):
     path = save(tmp_path / 'a.jpg', noise_photo(SIZE), xmp=b'<x tiff:Orientation="6"/>')
     assert photo_size(path) == read_photo(path).shape[:2] == SIZE[::-1]
@@ -186,6 +196,10 @@ def test_six_bands_and_three_classes_train_and_test_with_no_option(tmp_path):
     assert torch.equal(runner.model.backbone.conv1.weight, weights_for_bands(pretrained, 6))
     meta = torch.load('run/epoch_1.pth')['meta']['dataset_meta']
     assert PhotoCoding(**meta['photo_coding']) == read_data(root).photo_coding
+    runner.model.cfg = config
+    found = inference_model(runner.model.eval(), str(root / 'images/s6.tif'))
+    [expected] = runner.model.test_step(pseudo_collate([runner.test_dataloader.dataset[0]]))
+    assert torch.equal(found.seg_logits.data, expected.seg_logits.data)
 
     # Brighter images elsewhere are still scaled as the training images were.
     other = tiff_folder(tmp_path / 'other', lambda index: bands_of_scene(index, 6) * np.uint16(2))

@@ -38,6 +38,7 @@ def find_listing(search: Search) -> Listing:
             f'{scan.root} holds no images{others}: give the folder of a data set, with images as '
             'JPEG, PNG or TIFF.'
         )
+    folders.explain_mismatch(search)
     raise InputError(
         f'Found no annotations for the {len(scan.images)} images in {scan.root}, such as '
         f'{scan.images[0]}: put masks with the same names in masks/, or COCO, LabelMe or YOLO '

@@ -1,7 +1,8 @@
 """Images and mask files: in folders under their usual names, or side by side."""
 
 import functools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
 
 from ...errors import InputError, first_few
@@ -26,22 +27,13 @@ Kinds = dict[str, list[File]]
 
 
 def find_in_folders(search: Search) -> Listing | None:
-    scan = search.scan
-    photos, masks, others = _sort_by_role(search, scan.images)
-    if search.mask_folder is not None:
-        masks = {search.mask_folder: files_in(search, search.mask_folder)}
-    if search.photo_folder is not None:
-        photos = {search.photo_folder: files_in(search, search.photo_folder)}
-    mask_paths = {file.path for files in masks.values() for file in files}
     if search.photo_folder is not None and search.photo_folder == search.mask_folder:
-        return find_beside(search, photos[search.photo_folder])
-    photos = {
-        kind: [file for file in files if file.path not in mask_paths]
-        for kind, files in (photos or {'': others}).items()
-    }
+        return find_beside(search)
+    scan, (photos, masks) = search.scan, _candidates(search)
     listing = pair_kinds(search, photos, masks)
     if listing and search.photo_folder is None and search.mask_folder is None:
-        used = mask_paths | {item.photo for item in listing.items}
+        used = {file.path for files in masks.values() for file in files}
+        used |= {item.photo for item in listing.items}
         search.problems.warn(
             '{n} image[ lies|s lie] outside the folders of images and masks (left out): {}.',
             *(path for path in map(scan.path, scan.images) if path not in used),
@@ -49,11 +41,34 @@ def find_in_folders(search: Search) -> Listing | None:
     return listing and add_legends(search, listing)
 
 
-def find_beside(search: Search, files: Sequence[File] | None = None) -> Listing | None:
+def explain_mismatch(search: Search) -> None:
+    """Stop if there are folders of both images and masks, whose names do not pair."""
+    photo, mask = (next(chain(*kinds.values()), None) for kinds in _candidates(search))
+    if photo and mask:
+        raise InputError(
+            f'No image has a mask: names such as {photo.path} and {mask.path} must be the same, '
+            'but for the extension and a constant prefix or suffix.'
+        )
+
+
+def _candidates(search: Search) -> tuple[Kinds, Kinds]:
+    """The photos and the masks, by the user's options or else by the names of their folders."""
+    photos, masks, others = _sort_by_role(search, search.scan.images)
+    if search.mask_folder is not None:
+        masks = {search.mask_folder: files_in(search, search.mask_folder)}
+    if search.photo_folder is not None:
+        photos = {search.photo_folder: files_in(search, search.photo_folder)}
+    taken = {file.path for files in masks.values() for file in files}
+    photos = photos or {'': others}
+    return {
+        kind: [f for f in files if f.path not in taken] for kind, files in photos.items()
+    }, masks
+
+
+def find_beside(search: Search) -> Listing | None:
     """Masks lie among their images, and differ by a word, a suffix or the extension."""
-    if files is None:
-        folder = search.photo_folder
-        files = _files(search, search.scan.images) if folder is None else files_in(search, folder)
+    folder = search.photo_folder
+    files = _files(search, search.scan.images) if folder is None else files_in(search, folder)
     names = {(file.split, file.place, file.stem) for file in files}
     lossy = {file[1:] for file in files if file.path.lower().endswith(LOSSY)}
 

@@ -54,12 +54,12 @@ class MaskCoding:
             'binary': f'values {side} {self.threshold:g} are foreground',
             'alpha': 'opaque pixels are foreground',
             'ids': 'values are class numbers',
-            'listed': f'the classes have the values {first_few(self.values)}',
+            'listed': f'the classes have the values {first_few(list(map(_shown, self.values)))}',
             'instances': 'each value but 0 is one object, and all objects are foreground',
             'regions': 'the shapes are filled with their classes',
         }[self.kind]
         if self.ignore_value is not None:
-            meaning += f', {self.ignore_value} is ignored'
+            meaning += f', {_shown(self.ignore_value)} is ignored'
         if self.reduce_zero_label:
             meaning += ', class 0 is ignored and the others move down by one'
         if self.frame == 'stored':
@@ -140,6 +140,12 @@ def object_ids(file: MaskFile) -> np.ndarray:
     )
     # On a see-through ground, black is an object too.
     return np.where(tones == CLEAR, 0, np.where(ids == 0, -1, ids)) if file.is_cutout else ids
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return f'#{tone_of(value):06X}'
+    return 'transparent' if value is None else str(value)
 
 
 def _colours(tones: list[int]) -> np.ndarray:

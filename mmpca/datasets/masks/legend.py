@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from ...errors import InputError, first_few
-from .coding import IGNORE, MaskCoding
+from .coding import MaskCoding
 from .file import BLACK, CLEAR, tone_of, value_of
 from .summary import MaskSummary
 
@@ -82,11 +82,8 @@ def coding_by_legend(
         else:
             entries, values = [LegendEntry(BACKGROUND, 0, (0, 0, 0)), *entries], [zero, *values]
     soft = not by_number and any(mask.blends or mask.lossy for mask in masks)
+    is_voided = any(tone_of(void) in m.tones or void in (m.ids or ()) or m.lossy for m in masks)
+    ignored = void if is_voided and void not in values else None
     if by_number and values == list(range(len(values))):
-        return MaskCoding('ids', ignore_value=void if _holds(masks, void) else None), entries
-    ignored = None if void in values else void
+        return MaskCoding('ids', ignore_value=ignored), entries
     return MaskCoding('listed', values=tuple(values), ignore_value=ignored, soft=soft), entries
-
-
-def _holds(masks: Sequence[MaskSummary], value: Any = IGNORE) -> bool:
-    return any(value in (mask.ids or ()) for mask in masks)

@@ -205,19 +205,19 @@ def _are_object_ids(masks: Masks) -> bool:
         len(users) > 16 and statistics.median(users.values()) == 1 < len(masks)
     ):
         return True  # a new value or colour for every object
-    tops = []
-    for mask in masks:
-        ids = [value for value in mask.ids or () if value not in (0, IGNORE)]
-        if not mask.ids or mask.ids[0] or ids != list(range(1, len(ids) + 1)):
-            return False
-        tops.append(len(ids))
-    if len(set(tops) - {0}) < 3:
+    ids = [set(mask.ids or ()) - {IGNORE} for mask in masks]
+    tops = [max(each) if each == set(range(len(each))) != set() else None for each in ids]
+    counts = {top for top in tops if top}
+    # An object may have been painted over, so a few masks may skip a number.
+    if tops.count(None) > len(masks) / 20 or len(counts) < 2 or max(counts) - min(counts) < 2:
         return False
-    if max(tops) < SURELY_OBJECTS:
+    if max(counts) < SURELY_OBJECTS and len(counts) < 3:
+        return False
+    if max(counts) < SURELY_OBJECTS or len(counts) < 3:
         raise InputError(
             'Cannot tell whether the masks hold class numbers or instance ids: each counts from '
-            f'1, and {masks[tops.index(max(tops))].path} reaches {max(tops)}. Set mask_values to '
-            "'ids' if each value is a class, or to 'instances' if each is one object."
+            f'1, and {masks[tops.index(max(counts))].path} reaches {max(counts)}. Set '
+            "mask_values to 'ids' if each value is a class, or to 'instances' if each is an object."
         )
     return True
 
