@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import torch
 from mmseg.registry import DATASETS
 
 from mmpca.benchmarking.timing import time_in_turn
@@ -36,11 +37,11 @@ def main() -> None:
         sessions = {name: open_session(path) for name, path in files.items()}
         megabytes = {name: round(path.stat().st_size / 1e6, 1) for name, path in files.items()}
 
-    def logits(name: str, prepared: dict) -> np.ndarray:
+    def logits(name: str, prepared: dict) -> torch.Tensor:
         if name == 'PyTorch':
             return predictor.infer([prepared])[0]
         rgb = prepared['inputs'].numpy()[::-1].transpose(1, 2, 0)
-        return sessions[name].run(None, {'images': rgb[None]})[1][0]
+        return torch.from_numpy(sessions[name].run(None, {'images': rgb[None]})[1][0])
 
     square = predictor.prepare(np.random.default_rng(0).integers(0, 256, (384, 384, 3), np.uint8))
     tasks = {name: functools.partial(logits, name, square) for name in ('PyTorch', *sessions)}
