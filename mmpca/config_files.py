@@ -8,6 +8,7 @@ from typing import Any
 from mmengine.config import Config
 from mmengine.registry import DefaultScope
 
+from .config_options import change_config
 from .errors import InputError
 
 _PACKAGE = Path(__file__).resolve().parent
@@ -50,15 +51,10 @@ def read_config(name: str, options: dict[str, Any] | None = None) -> Config:
         raise InputError(
             f'Cannot read the config {path}: {type(error).__name__}: {reason}'
         ) from error
-    change_config(config, options or {})
     if is_for_mmdet(config) and not importlib.util.find_spec('mmdet'):
         raise InputError(f'{path} needs MMDetection: pip install mmdet')
+    change_config(config, options or {})
     return config
-
-
-def change_config(config: Config, options: dict[str, Any]) -> None:
-    """Apply `--cfg-options`."""
-    config.merge_from_dict(options)
 
 
 def is_for_mmdet(config: Config) -> bool:

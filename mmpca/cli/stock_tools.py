@@ -1,6 +1,7 @@
 """Running the scripts that ship inside MMSeg and MMDet."""
 
 import importlib
+import logging
 import runpy
 import sys
 from pathlib import Path
@@ -9,10 +10,12 @@ from typing import Any
 
 from mmengine.config import Config
 
-from ..config_files import change_config, find_config, is_for_mmdet, is_two_step, read_config
+from ..config_files import config_scope, find_config, is_for_mmdet, read_config
+from ..config_options import change_config
 from ..errors import InputError
 from .model_source import command_config
 from .options import command_parser
+from .stock_flags import settle_flags
 
 FOLDER_FLAGS = ('--work-dir', '--out', '--show-dir')
 
@@ -29,21 +32,27 @@ def run_stock_tool(name: str, arguments: list[str], config: Config | None = None
     parser = command_parser(name, f"Takes a config, and all flags of MMSeg's or MMDet's {name}.py.")
     changes = parser.parse_known_args(arguments)[0].cfg_options or {}
     if config is None:
-        config = command_config(_config_argument(name, arguments), changes)
-    else:
-        change_config(config, changes)
+        config = command_config(_config_argument(name, arguments))
+    change_config(config, changes)
     script = _script('mmdet' if is_for_mmdet(config) else 'mmseg', name)
-    options = _parse(script, name, arguments)
-    if name == 'train' and is_two_step(config):
-        first, second = config.get('steps', ('DETECTOR_CONFIG', 'CROP_CONFIG'))
-        raise InputError(
-            f'{options.config} joins two models that train apart. Run `mmpca train {first}`, then '
-            f'`mmpca train {second}`, and then `mmpca join {options.config} DETECTOR.pth '
-            'SEGMENTOR.pth -o joined.pth`.'
-        )
-    options.cfg_options = None  # they are in the config by now
-    script.update(parse_args=lambda: options, Config=SimpleNamespace(fromfile=lambda _: config))
-    script['main']()
+    flags = _parse(script, name, arguments)
+    settle_flags(name, flags, config, changes)
+    if name == 'train':
+        _fit_to_data(config, changes)
+    script.update(parse_args=lambda: flags, Config=SimpleNamespace(fromfile=lambda _: config))
+    # On a full disk, each line of the log would print a traceback.
+    raised, logging.raiseExceptions = logging.raiseExceptions, False
+    try:
+        script['main']()
+    finally:
+        logging.raiseExceptions = raised
+
+
+def _fit_to_data(config: Config, changes: dict[str, Any]) -> None:
+    from ..datasets.preflight import fit_config_to_data
+
+    with config_scope(config):
+        fit_config_to_data(config, overridden=list(changes))
 
 
 def _config_argument(name: str, arguments: list[str]) -> str:

@@ -81,10 +81,10 @@ def test_configs_are_found_by_path_or_name(capsys):
         ('train mine/pcaunet_r50_horse.py', 'neither a file'),
         ('train typo.py', r'typo\.py.*SyntaxError'),
         (
-            'train --work-dir pcaunet_r18_horse --cfg-options a=1 -- pcaunet_r18_horse',
+            'train --work-dir pcaunet_r18_horse --cfg-options log_level=INFO -- pcaunet_r18_horse',
             'download failed',
         ),
-        ('train tiny.py --cfg-options train_dataloader.dataset.data_root=no', 'no/images does not'),
+        ('train tiny.py --cfg-options train_dataloader.dataset.data_root=no', 'folder no does not'),
         ('test tiny.py absent.pth', r'absent\.pth does not exist'),
     ],
 )
