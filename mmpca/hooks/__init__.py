@@ -1,3 +1,12 @@
 """What MMEngine's `Runner` calls during a run. Importing this package registers the hooks."""
 
-from . import fit, guard, input_pictures, precision  # noqa: F401
+from . import (  # noqa: F401
+    batch_sizes,
+    checkpoint_file,
+    divergence,
+    fit,
+    guard,
+    input_pictures,
+    precision,
+    resume,
+)

@@ -1,48 +1,50 @@
 """Stopping the runs that would lose work or report a wrong score."""
 
-import zipfile
-from pathlib import Path
+import contextlib
+import functools
 from typing import Any
 
-from mmengine.hooks import CheckpointHook, Hook
-from mmengine.runner import BaseLoop, Runner
+from mmengine.hooks import Hook
+from mmengine.runner import Runner
 from mmseg.registry import HOOKS
 
-from ..datasets.mask_coding import IGNORE, MaskCoding
+from ..datasets.masks.coding import IGNORE, MaskCoding
 from ..errors import InputError
 from ..models.weights import require_weights
-from .runner_parts import bare_model, built_datasets
+from .runner_parts import bare_model, built_datasets, is_starting_to_train
+from .unused_features import give_all_features_gradients
+from .work_folder import choose_start, locked, save_config
 
 
 @HOOKS.register_module()
 class RunGuardHook(Hook):
-    """Protects checkpoints, resumes from the right one, and checks that model and data agree."""
+    """Protects the work folder, resumes from it, and checks that model and data agree."""
 
     # Ahead of EMAHook, which reads the checkpoint and `runner._resume`.
     priority = 'VERY_HIGH'
 
+    def after_register(self, runner: Any) -> None:
+        runner.train = functools.partial(_train_alone, runner)
+
     def before_run(self, runner: Runner) -> None:
         for dataset in built_datasets(runner):
             _check_classes(bare_model(runner.model), getattr(dataset, 'metainfo', {}))
-        if not _is_starting_to_train(runner):
-            return
-        folder = _checkpoint_folder(runner)
-        saved = _complete_checkpoints(Path(folder))
-        if runner._resume and saved:
-            runner._load_from = str(_latest(saved, Path(runner.work_dir)))
-        elif runner._resume and '://' not in folder:  # remote storage is left to MMEngine
-            # MMEngine would take `load_from`, another run's weights, for this run's progress.
-            runner._resume = False
-            runner.logger.info(f'{folder} has no checkpoint to resume, so this run starts afresh.')
-        elif saved:
-            raise InputError(
-                f'{folder} holds checkpoints of an earlier run, such as {saved[-1].name}: add '
-                '--resume to continue it, or --work-dir with another folder to start a new one.'
-            )
+        if is_starting_to_train(runner):
+            choose_start(runner)
+        elif runner._load_from:
+            runner._resume = False  # a test needs the weights alone
+
+    def before_train(self, runner: Runner) -> None:
+        if runner.rank == 0 and runner.cfg:
+            save_config(runner)
+        model = bare_model(runner.model)
+        has_our_head = any(hasattr(each, 'takes_image_size') for each in model.modules())
+        if runner.distributed and has_our_head and hasattr(model, 'decode_head'):
+            give_all_features_gradients(model)
 
     def after_load_checkpoint(self, runner: Runner, checkpoint: dict[str, Any]) -> None:
         # Fine-tuning alone may start from a part of the weights.
-        if _is_starting_to_train(runner) and not runner._resume:
+        if is_starting_to_train(runner) and not runner._resume:
             return
         require_weights(bare_model(runner.model), checkpoint, runner._load_from)
         trained_on = (checkpoint.get('meta', {}).get('dataset_meta') or {}).get('mask_coding')
@@ -51,29 +53,10 @@ class RunGuardHook(Hook):
                 _check_same_meaning(trained_on, getattr(dataset, 'metainfo', {}), runner._load_from)
 
 
-def _is_starting_to_train(runner: Runner) -> bool:
-    """`Runner.train` alone builds the training loop before `before_run`."""
-    loop = runner._train_loop
-    return isinstance(loop, BaseLoop) and loop.iter == 0  # type: ignore[attr-defined]
-
-
-def _checkpoint_folder(runner: Runner) -> str:
-    for hook in runner.hooks:
-        if isinstance(hook, CheckpointHook) and hook.out_dir not in (None, runner.work_dir):
-            return f'{hook.out_dir}/{Path(runner.work_dir).name}'
-    return runner.work_dir
-
-
-def _complete_checkpoints(folder: Path) -> list[Path]:
-    """Oldest first. A file whose writing was cut short lacks the zip's closing index."""
-    return sorted(filter(zipfile.is_zipfile, folder.glob('*.pth')), key=lambda p: p.stat().st_mtime)
-
-
-def _latest(saved: list[Path], work_dir: Path) -> Path:
-    """The one that `last_checkpoint` names. Only its name counts, so the folder may have moved."""
-    pointer = work_dir / 'last_checkpoint'
-    name = Path(pointer.read_text().strip()).name if pointer.is_file() else None
-    return next((path for path in saved if path.name == name), saved[-1])
+def _train_alone(runner: Runner) -> Any:
+    """No hook is called when a run fails, so only a wrapper can release the lock then."""
+    with locked(runner.work_dir) if runner.rank == 0 else contextlib.nullcontext():
+        return type(runner).train(runner)
 
 
 def _check_classes(model: Any, metainfo: dict[str, Any]) -> None:
@@ -84,10 +67,11 @@ def _check_classes(model: Any, metainfo: dict[str, Any]) -> None:
     may_have_more = metainfo['mask_coding']['kind'] == 'ids' and found > 2
     if model.num_classes < found or (model.num_classes > found and not may_have_more):
         from_data = MaskCoding(**metainfo['mask_coding'])
+        objects = " If each value is one object, set mask_values='instances'."
         raise InputError(
             f'The model has num_classes={model.num_classes}, but the masks have {found} classes '
             f"({from_data}): set model.decode_head.num_classes={found}, or the data set's "
-            'mask_values or ignore_index.'
+            f'mask_values or ignore_index.{objects if from_data.kind == "ids" else ""}'
         )
 
 

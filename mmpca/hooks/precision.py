@@ -1,5 +1,7 @@
 """Training and testing in the fastest precision and memory layout."""
 
+from typing import Any
+
 import torch
 from mmengine.hooks import Hook
 from mmengine.optim import AmpOptimWrapper, OptimWrapper
@@ -30,11 +32,31 @@ class PrecisionHook(Hook):
         dtype = tune_model(model, self.precision, self.channels_last)
         layout = ', channels-last' if self.channels_last else ''
         runner.logger.info(f'Computing in {str(dtype).removeprefix("torch.")}{layout}.')
-        plain = runner.optim_wrapper
-        on_cuda = next(model.parameters()).is_cuda
-        if dtype == torch.float16 and on_cuda and type(plain) is OptimWrapper:
-            # float16 gradients underflow without a loss scale. The two wrappers share their
-            # state, because the schedulers already hold the first.
-            scaled = AmpOptimWrapper(optimizer=plain.optimizer)
-            vars(scaled).update(vars(plain))
-            runner.optim_wrapper = scaled
+        # float16 gradients underflow without a loss scale.
+        if dtype == torch.float16 and type(runner.optim_wrapper) is OptimWrapper:
+            ScaledOptimWrapper.convert(runner.optim_wrapper, next(model.parameters()).device)
+
+
+class ScaledOptimWrapper(AmpOptimWrapper):
+    """MMEngine's loss scaling, on any device, for a model that does its own autocasting."""
+
+    optim_context = OptimWrapper.optim_context
+    _global_step = -1
+
+    @classmethod
+    def convert(cls, wrapper: Any, device: torch.device) -> None:
+        """In place, because the schedulers already hold the wrapper."""
+        wrapper.__class__ = cls
+        wrapper._scale_update_param = None
+        if hasattr(torch.amp, 'GradScaler'):
+            wrapper.loss_scaler = torch.amp.GradScaler(device.type)
+        else:  # before PyTorch 2.3
+            wrapper.loss_scaler = torch.cuda.amp.GradScaler(enabled=device.type == 'cuda')
+        # The schedulers count steps with a copy of the plain `step`, which would hide ours.
+        vars(wrapper).pop('step', None)
+
+    def step(self, **kwargs: Any) -> None:
+        self._global_step += 1
+        super().step(**kwargs)
+
+    step._with_counter = True  # type: ignore[attr-defined]

@@ -12,7 +12,8 @@ import wrapt
 PATCHES = {
     'mmcv': ['ops'],
     'mmengine.analysis': ['flop_counter'],
-    'mmengine.runner': ['checkpoints', 'compiling', 'distributed', 'older_torch'],
+    'mmengine.runner': ['checkpoints', 'compiling', 'distributed', 'older_torch', 'safeguards'],
+    'mmengine.utils.dl_utils': ['newer_python'],
     'mmseg.models': ['focal_loss', 'tensor_mode', 'vit_weights'],
 }
 

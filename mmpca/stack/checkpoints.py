@@ -1,5 +1,6 @@
 """Loading MMEngine's checkpoints on today's PyTorch, without running code from them."""
 
+import http.client
 import pickle
 import re
 import struct
@@ -7,39 +8,18 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlparse
 
-import numpy as np
 import safetensors.torch
 import torch
-from mmengine.logging import HistoryBuffer
 from mmengine.runner import CheckpointLoader
 from mmengine.runner import checkpoint as stock_checkpoints
 from safetensors import SafetensorError
 
 from ..errors import InputError
 from . import hub, older_torch
+from .allowed_globals import allowed_globals
+from .plain_data import restore_histories
 
-HISTORY_STATISTICS = ('min', 'max', 'mean', 'current')
 HAS_SAFE_GLOBALS = torch.__version__ >= '2.6'
-
-
-def restricted_getattr(owner: object, name: str) -> Any:
-    """What a checkpoint gets for `getattr`. The real one would lead it to any function at all."""
-    if owner is HistoryBuffer and name in HISTORY_STATISTICS:
-        return getattr(HistoryBuffer, name)
-    raise pickle.UnpicklingError(f'getattr of {name!r} is not allowed')
-
-
-def allowed_globals() -> dict[str, Any]:
-    """What MMEngine's checkpoints hold besides tensors, by their pickled names."""
-    allowed: dict[str, Any] = {'builtins.getattr': restricted_getattr}
-    dtypes = [type(np.dtype(code)) for code in '?bBhHiIlLqQefdU']
-    for kind in (HistoryBuffer, np.ndarray, np.dtype, *dtypes):
-        allowed[f'{kind.__module__}.{kind.__qualname__}'] = kind
-    for instance in (np.zeros(0), np.float64(0)):
-        rebuild: Any = instance.__reduce__()[0]
-        for package in ('core', '_core'):  # NumPy 1 and NumPy 2
-            allowed[f'numpy.{package}.multiarray.{rebuild.__name__}'] = rebuild
-    return allowed
 
 
 def load_from_local(filename: str, map_location: Any) -> Any:
@@ -71,13 +51,18 @@ def load_url(url: str, model_dir: str | None, map_location: Any, progress: bool)
     """As `torch.hub` does it, and with the same cache, but its default is still unrestricted."""
     folder = Path(model_dir or Path(torch.hub.get_dir(), 'checkpoints'))
     path = folder / Path(urlparse(url).path).name
-    if not path.exists():
-        folder.mkdir(parents=True, exist_ok=True)
-        try:
-            torch.hub.download_url_to_file(url, str(path), progress=progress)
-        except OSError as error:
-            raise InputError(f'Cannot download {url} ({error}): put that file at {path}.') from None
-    return load_from_local(str(path), map_location)
+    if path.exists():
+        return load_from_local(str(path), map_location)
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        torch.hub.download_url_to_file(url, str(path), progress=progress)
+    except (OSError, http.client.HTTPException) as error:
+        raise InputError(f'Cannot download {url} ({error}): put that file at {path}.') from None
+    try:
+        return load_from_local(str(path), map_location)
+    except InputError:
+        path.unlink()  # PyTorch takes a dropped download for a whole one, and would cache it
+        raise
 
 
 def drop_config_text(checkpoint: dict[str, Any]) -> None:
@@ -96,6 +81,7 @@ def load_checkpoint(filename: str, *args: Any, **kwargs: Any) -> dict[str, Any]:
     if not isinstance(checkpoint, dict):
         raise InputError(f'{filename} holds no named weights: give a checkpoint from training.')
     drop_config_text(checkpoint)
+    restore_histories(checkpoint)
     return checkpoint
 
 

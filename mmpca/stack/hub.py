@@ -15,7 +15,7 @@ def local_path(source: str) -> str:
     name = source.removeprefix(SCHEME)
     try:
         return huggingface_hub.hf_hub_download(name, WEIGHTS_FILE)
-    except (OSError, ValueError) as error:
+    except Exception as error:  # each of the hub's transports has errors of its own
         raise InputError(
             f'Cannot get {WEIGHTS_FILE} of {name} from huggingface.co ({type(error).__name__}): '
             f'check the name and the network, or download it elsewhere and put its path '

@@ -13,12 +13,16 @@ from mmengine.registry import OPTIMIZERS
 
 TENSOR_GLOBALS = {
     '_codecs.encode',
+    'builtins.bytearray',
+    'builtins.complex',
     'builtins.set',
     'collections.Counter',
     'collections.OrderedDict',
     'torch.Size',
+    'torch.device',
     'torch._utils._rebuild_parameter',
     'torch._utils._rebuild_tensor_v2',
+    *(str(kind) for kind in vars(torch).values() if type(kind) is torch.dtype),
 }
 
 

@@ -2,6 +2,7 @@
 
 import importlib.machinery
 import importlib.util
+import multiprocessing
 import sys
 from collections.abc import Callable
 from types import ModuleType
@@ -82,6 +83,8 @@ def install() -> None:
     stand_in.__spec__ = importlib.machinery.ModuleSpec(EXTENSION, None)
     vars(stand_in).update({op.__name__: op for op in (nms, roi_align_forward, roi_align_backward)})
     sys.modules[EXTENSION] = stand_in
+    # A spawned worker unpickles this, and so imports this module, before its data set.
+    multiprocessing.current_process()._config[__name__] = install  # type: ignore[attr-defined]
     for library in ('mmseg', 'mmdet'):
         wrapt.register_post_import_hook(
             lambda losses: vars(losses).update(_sigmoid_focal_loss=sigmoid_focal_loss),
