@@ -4,8 +4,10 @@ import ast
 import difflib
 import importlib
 import inspect
+import re
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from .errors import InputError
@@ -69,7 +71,8 @@ PLAIN_DICTS = {
     'decay_rate decay_type layer_decay_rate',
     'randomness': 'seed diff_rank_seed deterministic',
 }
-SLIDING_WINDOW_KEYS = {'mode', 'crop_size', 'stride'}
+SLIDING_WINDOW_KEYS = {'mode', 'crop_size', 'stride', 'blend'}
+WHERE_TO_LOOK = '`mmpca config CONFIG` prints the keys.'
 BUILDER_KEYS = {'type', 'priority', '_scope_', '_delete_'}
 
 
@@ -117,9 +120,7 @@ def _check_key(path: list[str], name: str, parent: dict[str, Any], scope: str) -
     # Where any key may be passed on, only what looks like a slip is refused.
     hint = suggestion(name, known, 0.6 if is_complete else 0.85)
     if name not in known and (is_complete or hint):
-        raise InputError(
-            f'{where} has no setting {name}: {hint}`mmpca config CONFIG` prints the keys.'
-        )
+        raise InputError(f'{where} has no setting {name}: {hint}{WHERE_TO_LOOK}')
 
 
 def _registered(name: Any, section: str, scope: str) -> type | None:
@@ -133,6 +134,7 @@ def _registered(name: Any, section: str, scope: str) -> type | None:
 def _parameters(kind: type) -> tuple[set[str], bool]:
     """The keywords that `kind` takes, and whether any other is certain to be an error or unread."""
     names: set[str] = set()
+    is_complete = True
     for base in kind.__mro__[:-1]:
         if (constructor := vars(base).get('__init__')) is None:
             continue
@@ -142,19 +144,24 @@ def _parameters(kind: type) -> tuple[set[str], bool]:
         except (OSError, SyntaxError, TypeError):
             return names, False
         names |= {*arguments.args[1:], *arguments.kwonlyargs}
-        if not any(isinstance(node, ast.Name) and node.id == arguments.varkw for node in nodes):
+        uses = [node for node in nodes if isinstance(node, ast.Name) and node.id == arguments.varkw]
+        if not uses:
             break
-        if not any(map(_passes_keywords_up, nodes)):
-            return names, False
-        # It may also take a keyword out by its name.
-        constants = (node.value for node in nodes if isinstance(node, ast.Constant))
-        names |= {each for each in constants if isinstance(each, str) and each.isidentifier()}
-    return names, True
+        calls = [node for node in nodes if isinstance(node, ast.Call)]
+        upward = [call for call in calls if getattr(call.func, 'attr', None) == '__init__']
+        is_complete &= set(uses) <= {keyword.value for call in upward for keyword in call.keywords}
+    return names, is_complete
 
 
-def _passes_keywords_up(node: ast.AST) -> bool:
-    return (
-        isinstance(node, ast.Call)
-        and getattr(node.func, 'attr', None) == '__init__'
-        and any(keyword.arg is None for keyword in node.keywords)
-    )
+@contextmanager
+def refusing_unknown_keys(arguments: Sequence[str]) -> Iterator[None]:
+    """Turn a constructor's refusal of a `KEY=VALUE` among `arguments` into an `InputError`."""
+    try:
+        yield
+    except TypeError as error:
+        keys = [argument.partition('=')[0] for argument in arguments if '=' in argument]
+        for name in re.findall(r"unexpected keyword argument '(\w+)'", str(error)):
+            for key in keys:
+                if name in key.split('.'):
+                    raise InputError(f'Nothing takes {key}: {WHERE_TO_LOOK}') from None
+        raise

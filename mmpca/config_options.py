@@ -7,7 +7,7 @@ from typing import Any
 
 from mmengine.config import Config, DictAction
 
-from .config_keys import RUNNER_KEYS, check_new_keys, suggestion
+from .config_keys import RUNNER_KEYS, WHERE_TO_LOOK, check_new_keys, suggestion
 from .errors import InputError, first_few
 
 Path = tuple[str, ...]
@@ -69,7 +69,7 @@ def _places(settings: dict[str, Any], path: Path) -> list[Path]:
     if name not in settings:
         raise InputError(
             f'Nothing reads {name}, so changing it has no effect: '
-            f'{suggestion(name, {*RUNNER_KEYS, *settings})}`mmpca config CONFIG` prints the keys.'
+            f'{suggestion(name, {*RUNNER_KEYS, *settings})}{WHERE_TO_LOOK}'
         )
     copies = _copies(settings, name)
     if copies and _is_component(settings[name]):

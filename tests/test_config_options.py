@@ -5,6 +5,7 @@ import pytest
 from mmpca import InputError
 from mmpca.config_files import read_config
 from mmpca.config_options import ConfigChanges, change_config
+from mmpca.datasets.reading import OPTIONS
 
 OURS, SWAP, DETECTOR = 'pcaunet_r18_horse', 'pca-fcn_r18-d8_cityscapes', 'frcnn_r50_horse'
 
@@ -47,11 +48,10 @@ def test_the_variable_follows_a_change_to_the_data_sets_pipeline():
         (OURS, 'max_epochs=1', 'Nothing reads max_epochs'),
         (OURS, 'train_cfg.max_epoch=1', 'no setting max_epoch: did you mean max_epochs'),
         (OURS, 'train_dataloader.batchsize=1', 'did you mean batch_size'),
-        (OURS, 'train_dataloader.dataset.folder=a', 'dataset has no setting folder'),
         (OURS, 'train_pipeline.2.side=768', r'pipeline\.2 has no setting side'),
         (OURS, 'train_pipeline.9.size=768', 'are 0 to 5'),
         (OURS, 'model.decode_hed.num_classes=3', 'did you mean decode_head'),
-        (OURS, 'model.decode_head.classes=3', 'did you mean num_classes'),
+        (OURS, 'model.decode_head.num_class=3', 'did you mean num_classes'),
         (OURS, 'model.test_cfg.tile=3', 'test_cfg has no setting tile'),
         (OURS, 'model.test_cfg.crop_size=(8,8)', 'mode=slide'),
         (OURS, 'model.data_preprocessor.mean.0=1', 'give its whole value'),
@@ -85,6 +85,12 @@ def test_keys_that_something_reads_may_be_added():
     expected.merge_from_dict(changes)
     change_config(config, changes)
     assert config.to_dict() == expected.to_dict()
+
+
+@pytest.mark.parametrize('name', [OURS, 'pcaunet_r50_custom'])
+def test_every_option_of_the_reader_may_be_added(name):
+    config = read_config(name, {f'test_dataloader.dataset.{key}': 1 for key in OPTIONS})
+    assert config.test_dataloader.dataset.mask_values == 1
 
 
 def test_a_dict_can_take_the_place_of_none_or_of_a_list():

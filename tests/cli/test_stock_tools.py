@@ -33,6 +33,7 @@ def test_the_option_resume_is_not_cancelled_by_the_script(config):
         ('train pcaunet_r18_horse --work-dir a --cfg-options work_dir=b', 'only one'),
         ('test pcaunet_r18_horse a.pth --cfg-options load_from=b.pth', 'load_from'),
         ('test pcaunet_r18_horse a.pth --tta --cfg-options test_pipeline.1.size=9', 'no effect'),
+        ('test pcaunet_tiny_synthetic a.pth --cfg-options model.decode_head.size=3', 'takes model'),
         ('test frcnn_r50_horse a.pth --out boxes', r'boxes\.pkl'),
         ('test maskrcnn-pca_r50_horse a.pth --tta', 'predicts masks'),
         ('test frcnn-pcaunet_r50_horse a.pth --tta', 'predicts masks'),
