@@ -5,16 +5,23 @@ imported when it is first used.
 """
 
 import importlib
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from . import registration, stack  # noqa: F401
 from .errors import InputError
 
 __version__ = '0.2.0'
-__all__ = ['InputError']
+__all__ = ['InputError', 'load', 'read_data']
+_HOMES = {'load': '.engine.model_file', 'read_data': '.datasets.reading'}
+
+if TYPE_CHECKING:
+    from .datasets.reading import read_data
+    from .engine.model_file import load
 
 
 def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(importlib.import_module(_HOMES[name], __name__), name)
     if name in ('noise', 'shape'):
         return importlib.import_module(f'.{name}', __name__)
     raise AttributeError(f'module {__name__!r} has no attribute {name!r}')

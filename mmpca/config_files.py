@@ -65,13 +65,6 @@ def is_two_step(config: Config) -> bool:
     return str(config.get('model', {}).get('type')).endswith('TwoStepSegmentor')
 
 
-def read_segmentor_config(name: str, options: dict[str, Any] | None = None) -> Config:
-    config = read_config(name, options)
-    if is_for_mmdet(config):
-        raise InputError(f'{name} is an MMDet config, and this command takes only those of MMSeg.')
-    return config
-
-
 def config_scope(config: Config) -> Any:
     """A context in which the config's type names are found."""
     return DefaultScope.overwrite_default_scope(config.get('default_scope', 'mmseg'))

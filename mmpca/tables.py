@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from .whole_files import draft_of
+
 
 def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     lines = [_line(header), '|' + '---|' * len(header), *map(_line, rows)]
@@ -13,7 +15,10 @@ def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     # The byte order mark makes spreadsheets read accents.
-    with path.open('w', newline='', encoding='utf-8-sig', errors='replace') as file:
+    with (
+        draft_of(path) as draft,
+        draft.open('w', newline='', encoding='utf-8-sig', errors='replace') as file,
+    ):
         csv.writer(file).writerows([header, *(map(_csv_cell, row) for row in rows)])
 
 

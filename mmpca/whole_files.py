@@ -1,9 +1,9 @@
-"""Writing a file so that it appears whole or not at all."""
+"""Writing files so that they appear whole or not at all."""
 
 import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 
@@ -15,3 +15,15 @@ def draft_of(path: Path) -> Iterator[Path]:
         draft = Path(scratch, f'draft{path.suffix}')
         yield draft
         os.replace(draft, path)
+
+
+@contextmanager
+def drafts_of(*paths: Path) -> Iterator[list[Path]]:
+    """For files that belong together: if one cannot be written, none appears."""
+    with ExitStack() as stack:
+        yield [stack.enter_context(draft_of(path)) for path in paths]
+
+
+def write_whole(path: Path, content: bytes | str) -> None:
+    with draft_of(path) as draft:
+        draft.write_bytes(content.encode(errors='replace') if isinstance(content, str) else content)

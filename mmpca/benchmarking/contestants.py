@@ -1,15 +1,47 @@
-"""The configs that a benchmark compares, and their checkpoints."""
+"""The models that a benchmark compares: model files, or configs with their checkpoints."""
 
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from mmengine.config import Config
+
+from ..config_files import find_config, read_config
+from ..config_options import change_config
+from ..engine.sources import Checkpoint, described_config, read_checkpoint
 from ..errors import InputError
+from ..model_format import names_model
 
 NO_CHECKPOINT = '-'
 
 
-def checkpoint_for_each(configs: list[str], checkpoints: list[str] | None) -> list[str | None]:
-    checkpoints = checkpoints or [NO_CHECKPOINT] * len(configs)
-    if len(checkpoints) != len(configs):
+class Entry(NamedTuple):
+    path: Path  # its stem names the row
+    config: Config
+    checkpoint: Checkpoint | None
+    is_model_file: bool = False
+
+
+def read_entries(
+    names: list[str], checkpoints: list[str] | None, changes: dict[str, Any] | None
+) -> list[Entry]:
+    """`checkpoints` has one item for each of `names` that is a config."""
+    count = sum(not names_model(name) for name in names)
+    checkpoints = list(checkpoints or [NO_CHECKPOINT] * count)
+    if len(checkpoints) != count:
         raise InputError(
-            f'There are {len(configs)} configs and {len(checkpoints)} checkpoints: give one for '
-            f'each, or {NO_CHECKPOINT} where there is none.'
+            f'There are {count} configs and {len(checkpoints)} checkpoints: give one for each, or '
+            f'{NO_CHECKPOINT} where there is none.'
         )
-    return [None if each == NO_CHECKPOINT else each for each in checkpoints]
+    entries = []
+    for name in names:
+        if names_model(name):
+            checkpoint, path = read_checkpoint(name), Path(name).absolute()
+            config = described_config(checkpoint)
+            change_config(config, changes or {})
+            run = path.with_stem(path.parent.name) if path.stem == 'model' else path
+            entries.append(Entry(run, config, checkpoint, True))
+        else:
+            source = checkpoints.pop(0)
+            weights = None if source == NO_CHECKPOINT else read_checkpoint(source)
+            entries.append(Entry(find_config(name), read_config(name, changes), weights))
+    return entries

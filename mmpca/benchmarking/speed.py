@@ -3,27 +3,32 @@
 import copy
 import functools
 import platform
-import tempfile
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 import torch
-from mmengine.config import Config
+from mmengine.evaluator import Evaluator
 from mmengine.optim import build_optim_wrapper
 from mmengine.runner import Runner
 from mmengine.structures import PixelData
 from mmseg.structures import SegDataSample
 
 from ..config_files import config_scope
+from ..datasets.photo_coding import PhotoCoding
 from ..engine.loading import build_model, ready_to_predict
+from ..engine.testing import config_to_test, fit_to_test, has_test_data
+from ..models.contradictions import require_same_labels
 from ..models.precision import autocast, tune_model
 from ..progress import progress
+from .contestants import Entry
 from .footprint import multiply_adds, peak_bytes
 from .timing import time_in_turn
 
 Task = Callable[[], Any]
+# A model file has no optimiser of its own.
+ADAMW = dict(optimizer=dict(type='AdamW'))
 
 
 @dataclass(frozen=True)
@@ -39,31 +44,40 @@ class Terms:
 
 
 class Contestant:
-    """One config's model, with or without a checkpoint."""
+    """One model, with trained or random weights."""
 
-    def __init__(self, config: Config, checkpoint: str | None, terms: Terms) -> None:
-        self.config, self.checkpoint, self.terms = config, checkpoint, terms
+    def __init__(self, entry: Entry, terms: Terms) -> None:
+        self.entry, self.config, self.terms = entry, entry.config, terms
+        self.checkpoint = entry.checkpoint and entry.checkpoint.source
         self.device = torch.device(terms.device)
-        self.model = build_model(config, checkpoint)
+        self.model = build_model(entry.config, entry.checkpoint)
+        self.channels = PhotoCoding(**self.model.dataset_meta.get('photo_coding', {})).channels
 
+    @torch.no_grad()
     def scores(self) -> dict[str, float]:
-        """`ShapeIoUMetric` on the config's test split, if there is a checkpoint."""
+        """`ShapeIoUMetric` on the test split, if the model is trained.
+
+        A `Runner` would move the model to the default device, whatever device was asked for.
+        """
         if self.checkpoint is None:
             return {}
-        evaluator = self.config.test_evaluator
-        if not isinstance(evaluator, dict) or evaluator['type'] != 'ShapeIoUMetric':
-            evaluator = dict(type='ShapeIoUMetric')
-        with tempfile.TemporaryDirectory() as folder:
-            return Runner(
-                self._predicting(),
-                folder,
-                test_dataloader=self.config.test_dataloader,
-                test_evaluator=evaluator,
-                test_cfg={},
-                default_scope=self.config.get('default_scope', 'mmseg'),
-                experiment_name=Path(folder).name,
-                log_level='ERROR',
-            ).test()
+        config = self.config
+        if self.entry.is_model_file:
+            if not has_test_data(Path(self.checkpoint)):
+                return {}
+            config = config_to_test(config, Path(self.checkpoint), None, {})
+        fit_to_test(config, self.model.dataset_meta)
+        metric, model = config.test_evaluator, self._predicting()
+        if not isinstance(metric, dict) or metric['type'] != 'ShapeIoUMetric':
+            metric = dict(type='ShapeIoUMetric')
+        with config_scope(config):
+            loader: Any = Runner.build_dataloader(config.test_dataloader)
+            evaluator = Evaluator(metric)
+        require_same_labels(self.model.dataset_meta, loader.dataset.metainfo, self.checkpoint)
+        evaluator.dataset_meta = loader.dataset.metainfo
+        for batch in loader:
+            evaluator.process(model.test_step(batch), batch)
+        return evaluator.evaluate(len(loader.dataset))
 
     def prediction(self) -> tuple[dict[str, float], dict[str, Task]]:
         """The footprint of predicting one image, and the tasks to time."""
@@ -95,7 +109,7 @@ class Contestant:
         # A config may pad training batches to its own crop size.
         model.data_preprocessor.size, model.data_preprocessor.size_divisor = None, 1
         with config_scope(self.config):
-            optimiser = build_optim_wrapper(model, self.config.optim_wrapper)
+            optimiser = build_optim_wrapper(model, self.config.get('optim_wrapper', ADAMW))
         return lambda: model.train_step(
             self._batch(self.terms.batch_size, labelled=True), optimiser
         )
@@ -104,7 +118,7 @@ class Contestant:
         return ready_to_predict(copy.deepcopy(self.model), self.device, self.terms.precision)
 
     def _batch(self, count: int, labelled: bool = False) -> dict[str, list]:
-        photo, labels = _example(self.terms.size)
+        photo, labels = _example(self.terms.size, self.channels)
         meta = dict(img_shape=tuple(labels.shape[1:]), ori_shape=tuple(labels.shape[1:]))
         samples = [SegDataSample(metainfo=meta) for _ in range(count)]
         for sample in samples if labelled else []:
@@ -123,9 +137,9 @@ def run_benchmark(contestants: dict[str, Contestant], terms: Terms) -> dict[str,
         footprint, own_tasks = each.prediction()
         rows[name] |= footprint
         tasks |= {(name, kind): task for kind, task in own_tasks.items()}
-    predicting = time_in_turn(tasks, terms.rounds, terms.seconds)
+    predicting = time_in_turn(tasks, terms.rounds, terms.seconds, terms.device)
     steps = {name: each.training() for name, each in contestants.items()}
-    training = time_in_turn(steps, terms.rounds, terms.seconds)
+    training = time_in_turn(steps, terms.rounds, terms.seconds, terms.device)
     for name, row in rows.items():
         row['latency_ms'] = 1000 * predicting[name, 'one']
         row['times_backbone'] = predicting[name, 'one'] / predicting[name, 'backbone']
@@ -135,12 +149,13 @@ def run_benchmark(contestants: dict[str, Contestant], terms: Terms) -> dict[str,
 
 
 @functools.cache
-def _example(size: int) -> tuple[torch.Tensor, torch.Tensor]:
+def _example(size: int, channels: int) -> tuple[torch.Tensor, torch.Tensor]:
     """A photo of noise, and labels with an object in one quarter."""
     generator = torch.Generator().manual_seed(0)
     labels = torch.zeros(1, size, size, dtype=torch.long)
     labels[:, : size // 2, : size // 2] = 1
-    return torch.randint(256, (3, size, size), dtype=torch.uint8, generator=generator), labels
+    photo = torch.randint(256, (channels, size, size), dtype=torch.uint8, generator=generator)
+    return photo, labels
 
 
 def _machine(terms: Terms) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 
 from ..tables import markdown_table
 from ..visualization.frontier import Point, frontier_figure
+from ..whole_files import drafts_of
 
 # A row's key, its heading, and its decimals.
 COLUMNS = (
@@ -21,15 +22,15 @@ COLUMNS = (
 
 def write_report(results: dict[str, Any], out: Path) -> list[Path]:
     """The JSON, the Markdown and, if any model was scored, the plot."""
-    data, text, plot = report_files(out)
-    data.write_text(json.dumps(results, indent=1) + '\n', encoding='utf-8')
-    text.write_text(as_markdown(results), encoding='utf-8')
     scored = [row for row in results['models'] if row['scores']]
-    if not scored:
-        return [data, text]
-    points = [Point(row['name'], row['latency_ms'], row['scores']['IoU']) for row in scored]
-    frontier_figure(points, _conditions(results)).savefig(plot)
-    return [data, text, plot]
+    files = report_files(out)[: 3 if scored else 2]
+    with drafts_of(*files) as drafts:
+        drafts[0].write_text(json.dumps(results, indent=1) + '\n', encoding='utf-8')
+        drafts[1].write_text(as_markdown(results), encoding='utf-8')
+        if scored:
+            points = [Point(row['name'], row['latency_ms'], row['scores']['IoU']) for row in scored]
+            frontier_figure(points, _conditions(results)).savefig(drafts[2])
+    return files
 
 
 def as_markdown(results: dict[str, Any]) -> str:

@@ -15,15 +15,17 @@ CACHE_BOUND_SECONDS = 0.25
 
 
 def time_in_turn(
-    tasks: Mapping[Name, Callable[[], Any]], rounds: int, seconds: float
+    tasks: Mapping[Name, Callable[[], Any]], rounds: int, seconds: float, device: Any = 'cpu'
 ) -> dict[Name, float]:
     """Each task's median time in seconds, after a run to warm up.
 
     A task that would take over `seconds` in all runs in fewer rounds, evenly spread. If its
     warm-up alone takes that long, that run is its time.
     """
+    device = torch.device(device)
     warm_up = {
-        name: _time(task) for name, task in progress(tasks.items(), 'Warming up', len(tasks))
+        name: _time(task, device)
+        for name, task in progress(tasks.items(), 'Warming up', len(tasks))
     }
     turns = {name: min(rounds, int(seconds / taken)) for name, taken in warm_up.items()}
     times: dict[Name, list[float]] = {name: [] for name in tasks}
@@ -32,18 +34,21 @@ def time_in_turn(
             if len(times[name]) * rounds < turns[name] * (done + 1) - rounds / 2:
                 if warm_up[name] < CACHE_BOUND_SECONDS:
                     task()
-                times[name].append(_time(task))
+                times[name].append(_time(task, device))
     return {name: statistics.median(times[name] or [warm_up[name]]) for name in tasks}
 
 
-def _time(task: Callable[[], Any]) -> float:
-    _wait_for_gpu()
+def _time(task: Callable[[], Any], device: torch.device) -> float:
+    _wait_for(device)
     start = time.perf_counter()
     task()
-    _wait_for_gpu()
+    _wait_for(device)
     return time.perf_counter() - start
 
 
-def _wait_for_gpu() -> None:
-    if torch.cuda.is_initialized():
-        torch.cuda.synchronize()
+def _wait_for(device: torch.device) -> None:
+    """An accelerator only queues its work."""
+    if device.type == 'mps':
+        torch.mps.synchronize()
+    elif device.type != 'cpu':
+        getattr(torch, device.type).synchronize(device)

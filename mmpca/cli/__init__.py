@@ -5,20 +5,22 @@ and a mistyped option answer at once.
 """
 
 import argparse
+import errno
 import importlib
 import sys
 from collections.abc import Sequence
 
 from .. import __version__
+from ..config_keys import refusing_unknown_keys
 from ..errors import InputError
 
 COMMANDS = {
     'check': 'say what a data set holds and what is wrong with it',
     'train': "train a model, with MMSeg's or MMDet's train.py",
-    'test': 'score a checkpoint, with their test.py',
+    'test': 'score a model on a test split',
     'predict': 'write masks, overlays and cut-outs for photos',
     'config': 'list the packaged configs, or copy one to edit',
-    'join': 'make one checkpoint of a detector and a segmentor',
+    'join': 'make one model of a detector and a segmentor',
     'fit': 'fit a shape basis to masks',
     'reconstruct': 'measure how well a basis describes masks',
     'explain': "write a page on which to read and edit a photo's coefficients",
@@ -42,8 +44,13 @@ def main(arguments: Sequence[str] | None = None) -> None:
     command = parser.parse_args(arguments[:1]).command
     try:
         module = importlib.import_module(f'{__name__}.{command}'.replace('-', '_'))
-        module.main(arguments[1:])
+        with refusing_unknown_keys(arguments):
+            module.main(arguments[1:])
     except InputError as error:
         # From a data loader's worker, the message comes after a traceback.
         message = str(error).rpartition(f'{InputError.__name__}: ')[2].strip()
         sys.exit(f'mmpca {command}: {message}')
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EACCES, errno.EROFS):
+            raise
+        sys.exit(f'mmpca {command}: {error}. Free some space, or choose another folder.')

@@ -1,13 +1,14 @@
-"""`mmpca benchmark`: the size, speed and accuracy of configs, side by side."""
+"""`mmpca benchmark`: the size, speed and accuracy of models, side by side."""
 
 from ..errors import InputError, refuse_to_replace, writing_to
+from .model_source import require_semantic
 from .options import add_device, add_out, command_parser, new_run_folder
 
 
 def main(arguments: list[str]) -> None:
     parser = command_parser('benchmark', __doc__)
     add = parser.add_argument
-    add('configs', nargs='+', help='paths, or names of packaged configs')
+    add('models', nargs='+', help='model files, configs, or names of packaged configs')
     add('--checkpoints', nargs='+', help='one for each config to score it, or -')
     add_out(parser, new_run_folder('benchmark'))
     add('--size', type=int, default=384, help='side of the timed image (default: 384)')
@@ -20,15 +21,13 @@ def main(arguments: list[str]) -> None:
 
     from mmengine.logging import MMLogger
 
-    from ..benchmarking.contestants import checkpoint_for_each
+    from ..benchmarking.contestants import read_entries
     from ..benchmarking.speed import Contestant, Terms, run_benchmark
     from ..benchmarking.speed_report import as_markdown, report_files, write_report
-    from ..config_files import find_config, read_segmentor_config
     from ..engine.loading import usable_device
     from ..models.precision import best_dtype
     from ..output_names import unique_stems
 
-    checkpoints = checkpoint_for_each(options.configs, options.checkpoints)
     if min(options.size, options.rounds, options.seconds) <= 0 or options.batch_size < 2:
         raise InputError(
             '--size, --rounds and --seconds must be positive, and --batch-size at least 2.'
@@ -40,11 +39,11 @@ def main(arguments: list[str]) -> None:
         str(device), precision, options.size, options.batch_size, options.rounds, options.seconds
     )
     MMLogger.get_instance('benchmark', log_level='ERROR')
-    names = unique_stems([find_config(name) for name in options.configs])
-    contestants = {
-        name: Contestant(read_segmentor_config(config, options.cfg_options), file, terms)
-        for name, config, file in zip(names, options.configs, checkpoints, strict=True)
-    }
+    entries = read_entries(options.models, options.checkpoints, options.cfg_options)
+    for entry in entries:
+        require_semantic(entry.config)
+    names = unique_stems([entry.path for entry in entries])
+    contestants = {name: Contestant(each, terms) for name, each in zip(names, entries, strict=True)}
     with writing_to(options.out):
         options.out.mkdir(parents=True, exist_ok=True)
     results = run_benchmark(contestants, terms)

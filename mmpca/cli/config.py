@@ -6,6 +6,7 @@ from mmengine.config import Config
 
 from ..config_files import packaged_configs, read_config
 from ..errors import require_new_file, writing_to
+from ..whole_files import write_whole
 from .options import command_parser
 
 PIPELINES = ('train_pipeline', 'test_pipeline')
@@ -26,8 +27,7 @@ def main(arguments: list[str]) -> None:
         return
     require_new_file(options.out, '.py')
     with writing_to(options.out):
-        options.out.parent.mkdir(parents=True, exist_ok=True)
-        options.out.write_text(text, encoding='utf-8')
+        write_whole(options.out, text)
     print(f'Wrote {options.out}. Train it with: mmpca train {options.out}')
 
 

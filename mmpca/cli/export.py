@@ -3,6 +3,8 @@
 from pathlib import Path
 
 from ..errors import require_new_file, writing_to
+from ..whole_files import draft_of
+from .model_source import command_model, refuse_more, require_semantic
 from .options import add_model, add_out, command_parser
 
 
@@ -18,17 +20,20 @@ def main(arguments: list[str]) -> None:
         help='quantise, with ranges from these training photos or folders of them',
     )
     options = parser.parse_args(arguments)
+    require_new_file(options.out, '.onnx')
+    config, checkpoint, others = command_model(options.words, options.cfg_options)
+    refuse_more(others)
+    require_semantic(config)
 
-    from ..config_files import read_segmentor_config
     from ..engine.image_files import find_images
     from ..engine.loading import build_model
     from ..engine.onnx_export import calibration_photos, export_onnx, quantise
-    from ..whole_files import draft_of
+    from ..engine.predictor import Predictor
 
-    require_new_file(options.out, '.onnx')
-    config = read_segmentor_config(options.config, options.cfg_options)
-    photos = list(calibration_photos(config, find_images(options.int8))) if options.int8 else []
-    model = build_model(config, options.checkpoint)
+    model, photos = build_model(config, checkpoint), []
+    if options.int8:
+        predictor = Predictor(config, checkpoint, 'cpu')
+        photos = list(calibration_photos(predictor, find_images(options.int8)))
 
     # Only a file that has passed its check gets the name.
     with writing_to(options.out), draft_of(options.out) as draft:

@@ -1,6 +1,7 @@
 """`mmpca fit`: a basis file, and pictures of it, from masks."""
 
 from ..errors import refuse_to_replace, require_new_file, writing_to
+from ..whole_files import drafts_of
 from .options import add_mask_sources, add_out, command_parser
 
 
@@ -49,10 +50,10 @@ def main(arguments: list[str]) -> None:
         shared=not options.grid,
         seed=options.seed,
     )
-    with writing_to(out):
-        basis.save(out)
-        components_figure(basis).savefig(components)
-        spectrum_figure(basis).savefig(spectrum)
+    with writing_to(out), drafts_of(out, components, spectrum) as drafts:
+        basis.save(drafts[0])
+        components_figure(basis).savefig(drafts[1])
+        spectrum_figure(basis).savefig(drafts[2])
     print(
         f'Fitted {basis.extra_repr()} on {len(packed)} shapes. Wrote {out} {components} {spectrum}'
     )

@@ -1,37 +1,37 @@
-"""`mmpca join`: one checkpoint for a two-step config, from those of its two steps."""
+"""`mmpca join`: one two-step model, from a trained detector and a trained segmentor."""
 
 from pathlib import Path
 
-from ..errors import InputError, require_new_file, writing_to
-from .options import command_parser
+from ..config_files import is_two_step, read_config
+from ..errors import InputError, refuse_to_replace, require_new_file, writing_to
+from ..model_format import MODEL_FILE
+from .options import add_out, command_parser
 
 
 def main(arguments: list[str]) -> None:
     parser = command_parser('join', __doc__)
     parser.add_argument('config', help='such as frcnn-pcaunet_r50_horse')
-    parser.add_argument('detector', help="the first step's checkpoint")
-    parser.add_argument('segmentor', help="the second step's checkpoint")
-    parser.add_argument('-o', '--out', type=Path, required=True, help='the new checkpoint')
+    parser.add_argument('detector', help="the first step's model file or checkpoint")
+    parser.add_argument('segmentor', help="the second step's model file or checkpoint")
+    add_out(parser, MODEL_FILE)
     options = parser.parse_args(arguments)
-
-    import torch
-
-    from ..config_files import is_two_step, read_config
-    from ..engine.loading import build_model, load_weights
-    from ..whole_files import draft_of
-
-    require_new_file(options.out, '.pth')
+    out: Path = options.out
+    model_file, checkpoint = out, None
+    if out.suffix == '.pth':
+        model_file, checkpoint = out.with_name(MODEL_FILE), out
+        refuse_to_replace(out)
+        if model_file.exists():
+            model_file = out.with_suffix('.safetensors')
+    require_new_file(model_file, '.safetensors')
     config = read_config(options.config, options.cfg_options)
     if not is_two_step(config):
         raise InputError(
             f'{options.config} has no TwoStepSegmentor: give a config such as '
             'frcnn-pcaunet_r50_horse.'
         )
-    model = build_model(config, None)
-    model.dataset_meta = load_weights(model.detector, options.detector)
-    load_weights(model.segmentor, options.segmentor)
-    model.kept_labels()
-    checkpoint = dict(meta=dict(dataset_meta=model.dataset_meta), state_dict=model.state_dict())
-    with writing_to(options.out), draft_of(options.out) as draft:
-        torch.save(checkpoint, draft)
-    print(f'Wrote {options.out}. Test it with: mmpca test {options.config} {options.out}')
+
+    from ..detection.joining import join
+
+    with writing_to(out):
+        join(config, options.detector, options.segmentor, model_file, checkpoint)
+    print(f'Wrote {model_file}. Test it with: mmpca test {model_file}')

@@ -29,7 +29,7 @@ def main(arguments: list[str]) -> None:
         add('--per-bin', type=_count, help='take only the first so many of each bin')
     export.add_argument('-o', '--out', type=Path, required=True, help='the new folder')
     add = run.add_argument
-    add('configs', nargs='*', help='of denoisers')
+    add('configs', nargs='*', help='model files or configs of denoisers')
     add('--checkpoints', nargs='+', help='one for each config, or - to only time it')
     add('--outputs', nargs='+', type=Path, default=[], help="folders of outside methods' masks")
     add_out(run, new_run_folder('noise_bench'))

@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from mmengine.config import DictAction
+from ..config_options import ConfigChanges
 
 
 def command_parser(name: str, description: str | None) -> argparse.ArgumentParser:
@@ -17,13 +17,19 @@ def command_parser(name: str, description: str | None) -> argparse.ArgumentParse
 
 def add_config_changes(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        '--cfg-options', nargs='+', action=DictAction, help='KEY=VALUE changes to the config'
+        '--cfg-options', nargs='+', action=ConfigChanges, help='KEY=VALUE changes to the config'
     )
 
 
-def add_model(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument('config', help='a path, or the name of a packaged config')
-    parser.add_argument('checkpoint')
+def add_model(parser: argparse.ArgumentParser, then: str = '') -> None:
+    """`then` is the usage of the arguments after the model. All of them end up in `words`."""
+    parser.usage = f'{parser.prog} (MODEL | CONFIG CHECKPOINT) {then} [options]'.replace('  ', ' ')
+    parser.add_argument(
+        'words',
+        nargs='+',
+        metavar='MODEL',
+        help='a model.safetensors or hf://owner/name; or a config and its checkpoint',
+    )
 
 
 def add_device(parser: argparse.ArgumentParser) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 from statistics import fmean
 
 from ..errors import refuse_to_replace, writing_to
+from ..whole_files import drafts_of
 from .options import add_mask_sources, add_out, command_parser, new_run_folder
 
 
@@ -47,9 +48,8 @@ def main(arguments: list[str]) -> None:
         [[*names, str(len(scores)), f'{fmean(scores):.4f}'] for names, scores in groups],
     )
     print(table)
-    with writing_to(options.out):
-        options.out.mkdir(parents=True, exist_ok=True)
-        write_csv(files[0], ['data_set', 'image', 'class', 'IoU'], rows)
-        files[1].write_text(table, encoding='utf-8', errors='replace')
-        worst_cases_figure(worst).savefig(files[2])
+    with writing_to(options.out), drafts_of(*files) as drafts:
+        write_csv(drafts[0], ['data_set', 'image', 'class', 'IoU'], rows)
+        drafts[1].write_text(table, encoding='utf-8', errors='replace')
+        worst_cases_figure(worst).savefig(drafts[2])
     print('Wrote', *files)

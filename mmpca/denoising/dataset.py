@@ -12,7 +12,7 @@ from mmseg.registry import DATA_SAMPLERS, DATASETS, TRANSFORMS
 from ..datasets.folder import BINARY_PALETTE
 from ..datasets.shape_sources import Shape
 from ..errors import InputError
-from .scenes import aligned_scene, read_scenes, with_predictions
+from .scenes import aligned_scene, read_scenes, shape_digest, with_predictions
 from .transforms import sample_of
 
 
@@ -76,6 +76,7 @@ class DenoisingDataset(BaseDataset):
             if not names or any(map(scene.allows, names))
         }
         super().__init__(**kwargs)
+        self._metainfo['shape_digests'] = sorted({shape_digest(s.mask) for s in scenes.values()})
 
     def load_data_list(self) -> list[dict[str, Any]]:
         return [dict(img_path=path) for path in self.scenes]

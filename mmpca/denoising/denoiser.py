@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 from mmengine.config import Config
 
 from ..engine.detector import predictor_for
+from ..engine.sources import CheckpointSource
 from ..errors import InputError
 from ..shape.alignment import ALIGNED_SCALE, ALIGNED_SIZE, centre_and_spread
 from ..shape.crops import Square
@@ -25,13 +25,13 @@ class Denoiser:
     """Maps noisy boolean masks, of one shape each, to clean ones of the same size."""
 
     def __init__(
-        self, config: Config, checkpoint: str | Path | None, device: str | None = None
+        self, config: Config, checkpoint: CheckpointSource | None, device: str | None = None
     ) -> None:
         dataset = (config.get('test_dataloader') or {}).get('dataset', {})
         if not str(dataset.get('type')).endswith('DenoisingDataset'):
             raise InputError(
-                f'{config.filename} is no denoiser, as it does not test on a DenoisingDataset: '
-                'give a config such as denoise_pcaunet-gated_r18_horse_all.'
+                f'{config.filename or "This model"} is no denoiser, as it does not test on a '
+                'DenoisingDataset: give one such as denoise_pcaunet-gated_r18_horse_all.'
             )
         self.aligned = dataset.get('aligned', False)
         self.predictor = predictor_for(config, checkpoint, device)
@@ -55,7 +55,8 @@ class Denoiser:
         inferred = self.predictor.infer([self.predictor.prepare(as_photo(v)) for v in views])
         return [
             # Nothing comes of nothing, whatever a shape model would imagine there.
-            (resize_labels(self.predictor.labels(each, mask.shape), mask.shape) > 0) & mask.any()
+            (resize_labels(self.predictor.finish(each, mask.shape).labels, mask.shape) > 0)
+            & mask.any()
             for mask, each in zip(masks, inferred, strict=True)
         ]
 

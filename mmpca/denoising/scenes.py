@@ -1,5 +1,6 @@
 """A mask data set in memory, with all that its noises need, in either setting."""
 
+import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -79,6 +80,11 @@ def with_predictions(scenes: Scenes, config_name: str, checkpoint: str) -> Scene
         predicted = resize_mask(predictor(read_photo(path)) > 0, scene.mask.shape)
         scenes[path] = replace(scene, predictions=[*scene.predictions, predicted])
     return scenes
+
+
+def shape_digest(mask: np.ndarray) -> str:
+    """Of an unaligned scene's mask, by which a benchmark recognises training shapes."""
+    return hashlib.sha256(f'{mask.shape}'.encode() + np.packbits(mask).tobytes()).hexdigest()[:12]
 
 
 def aligned_scene(scene: Scene) -> Scene:

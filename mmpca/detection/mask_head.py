@@ -12,6 +12,7 @@ from torch import nn
 from ..errors import InputError
 from ..models import IoULoss
 from ..models.head_basis import HeadBasis
+from ..models.precision import full_precision
 from ..shape.basis import THRESHOLD
 
 
@@ -60,7 +61,7 @@ class PCAMaskHead(FCNMaskHead):
         self.basis.settle()
         by_class = coefficients.unflatten(1, (-1, self.basis.num_components))
         own = by_class[torch.arange(len(labels)), labels * (not self.class_agnostic)]
-        with torch.autocast(own.device.type, enabled=False):
+        with full_precision(own.device):
             return self.alpha * (self.basis.decode(own[:, None]) - THRESHOLD)
 
     def loss_and_target(

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,10 +11,12 @@ from mmengine.model import BaseModel
 from mmengine.structures import InstanceData
 from mmseg.registry import MODELS as SEG_MODELS
 
-from ..datasets.images import read_photo, swap_red_and_blue
+from ..datasets.images import read_pixels
 from ..datasets.instance_masks import SCORE_THRESHOLD, label_map
+from ..datasets.photo_coding import PhotoCoding
 from ..errors import InputError, first_few
 from ..models.inference import logits_of, network_input
+from ..models.precision import full_precision
 from ..shape.crops import Square
 
 
@@ -75,16 +76,18 @@ class TwoStepSegmentor(BaseModel):
             found = [_true_instances(sample) for sample in data_samples]
         else:
             # Many detectors cannot run in half precision.
-            with torch.autocast(inputs.device.type, enabled=False):
+            with full_precision(inputs.device):
                 data_samples = self.detector(inputs, data_samples, mode='predict')
             found = [self._keep(sample.pred_instances) for sample in data_samples]
-        photos = [_photo_of(sample) for sample in data_samples]
+        coding = PhotoCoding(**self.dataset_meta.get('photo_coding', {}))
+        photos = [_photo_of(sample, coding) for sample in data_samples]
         all_masks = self.segment(photos, [each.bboxes.tolist() for each in found])
         for sample, instances, masks in zip(data_samples, found, all_masks, strict=True):
-            instances.masks = torch.from_numpy(masks)
+            instances.masks = torch.from_numpy(masks).to(instances.scores.device)
             sample.pred_instances = instances
             ranks = instances.labels.tolist(), instances.scores.tolist()
-            sample.pred_mask = torch.from_numpy(label_map(masks.shape[1:], masks, *ranks))
+            merged = torch.from_numpy(label_map(masks.shape[1:], masks, *ranks))
+            sample.pred_mask = merged.to(instances.scores.device)
         return data_samples
 
     def segment(
@@ -133,13 +136,13 @@ class TwoStepSegmentor(BaseModel):
         return (logits[:, 1] - logits[:, 0])[:, : self.crop_size, : self.crop_size].cpu().numpy()
 
 
-def _photo_of(sample: Any) -> np.ndarray:
+def _photo_of(sample: Any, coding: PhotoCoding) -> np.ndarray:
     """At full resolution, which the detector's input has lost."""
     if 'photo' in sample:
         return sample.pop('photo')
     if not sample.get('img_path'):
         raise InputError('TwoStepSegmentor crops the photo itself: give its path, not an array.')
-    return swap_red_and_blue(read_photo(Path(sample.img_path)))
+    return coding.encode(read_pixels(sample.img_path, sample.get('page')), sample.img_path)
 
 
 def _true_instances(sample: Any) -> InstanceData:

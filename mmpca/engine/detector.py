@@ -1,72 +1,65 @@
-"""A trained MMDet model, ready for photos."""
+"""A trained MMDet model, ready for images."""
 
 from collections.abc import Sequence
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
 from mmengine.config import Config
 
 from ..config_files import is_for_mmdet
-from ..datasets.images import swap_red_and_blue
-from ..datasets.instance_masks import SCORE_THRESHOLD, encode_mask, predicted_label_map
+from ..datasets.instance_masks import (
+    SCORE_THRESHOLD,
+    decode_mask,
+    encode_mask,
+    predicted_label_map,
+)
 from ..errors import InputError
+from .inputs import ImageSource
+from .prediction import Prediction
 from .predictor import Predictor
-
-
-class Found(NamedTuple):
-    labels: np.ndarray
-    instances: list[dict[str, Any]]
+from .sources import CheckpointSource
 
 
 class Detector(Predictor):
     """Its labels are 0 for the background, and else 1 + an object's class."""
 
-    def __init__(
-        self, config: Config, checkpoint: str | Path | None, device: str | None = None
-    ) -> None:
-        super().__init__(config, checkpoint, device)
-        self.classes = self._classes(self.model)
-
-    def detect(self, photo: np.ndarray) -> Any:
-        """The photo's `DetDataSample`."""
-        return self._detect(self.prepare(photo))
-
-    def prepare(self, photo: np.ndarray) -> dict[str, Any]:
-        prepared = super().prepare(photo)
-        # The second step crops the photo at full resolution.
-        prepared['data_samples'].photo = swap_red_and_blue(photo)
-        return prepared
+    def detect(self, image: ImageSource) -> Any:
+        """The image's `DetDataSample`."""
+        return self._detect(self.prepare(image))
 
     def infer(self, prepared: Sequence[dict[str, Any]]) -> list[Any]:
         """One at a time, because a batch's padding would change what a detector finds."""
         return [self._found(self._detect(packed)) for packed in prepared]
 
-    def labels(self, found: Any, shape: tuple[int, ...]) -> np.ndarray:
-        return found.labels
+    def finish(self, found: Any, shape: tuple[int, ...]) -> Prediction:
+        return found
 
-    def _palette(self, model: Any) -> np.ndarray:
-        return self._random_palette(len(self._classes(model)) + 1)
+    def _run_pipeline(self, encoded: np.ndarray) -> dict[str, Any]:
+        prepared = super()._run_pipeline(encoded)
+        prepared['data_samples'].photo = encoded  # the second step crops it at full resolution
+        return prepared
 
-    @staticmethod
-    def _classes(model: Any) -> list[str]:
+    def _classes(self, model: Any) -> list[str]:
         classes = getattr(model, 'classes', None) or model.dataset_meta.get('classes')
         if not classes:
             raise InputError('The checkpoint does not name its classes: use one that MMDet wrote.')
-        return list(classes)
+        return ['background', *classes]
+
+    def _palette(self, meta: dict[str, Any]) -> np.ndarray:
+        return super()._palette({})  # MMDet's has no background
 
     @torch.no_grad()
     def _detect(self, packed: dict[str, Any]) -> Any:
         return self.model.test_step({key: [value] for key, value in packed.items()})[0]
 
-    def _found(self, sample: Any) -> Found:
+    def _found(self, sample: Any) -> Prediction:
         labels, found = predicted_label_map(sample), sample.pred_instances.cpu()
         if 'pred_mask' not in sample:
             found = found[found.scores >= SCORE_THRESHOLD]
         instances = [
             {
-                'class': self.classes[label],
+                'class': self.classes[label + 1],
                 'score': score,
                 'bbox': [left, top, right - left, bottom - top],
                 'segmentation': encode_mask(mask.numpy()),
@@ -77,10 +70,21 @@ class Detector(Predictor):
                 strict=True,
             )
         ]
-        return Found(labels.astype(np.uint8), instances)
+        labels = labels.astype(np.uint8)
+        return Prediction(labels, lambda: self._probabilities(labels, instances), instances)
+
+    def _probabilities(self, labels: np.ndarray, instances: list[dict[str, Any]]) -> np.ndarray:
+        """The surest object at a pixel gives its score to its class, and the rest to class 0."""
+        scores = np.zeros(labels.shape, np.float32)
+        for each in sorted(instances, key=lambda each: each['score']):
+            scores[decode_mask(each['segmentation'], labels.shape)] = each['score']
+        probabilities = np.zeros((len(self.classes), *labels.shape), np.float32)
+        np.put_along_axis(probabilities, labels[None].astype(np.intp), scores[None], 0)
+        probabilities[0] = 1 - scores
+        return probabilities
 
 
 def predictor_for(
-    config: Config, checkpoint: str | Path | None, device: str | None = None
+    config: Config, checkpoint: CheckpointSource | None, device: str | None = None
 ) -> Predictor:
     return (Detector if is_for_mmdet(config) else Predictor)(config, checkpoint, device)

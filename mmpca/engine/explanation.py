@@ -38,28 +38,29 @@ def explain(predictor: Predictor, photo: np.ndarray) -> Explanation:
         raise InputError('This model has no coefficients to show: give one with a PCADecodeHead.')
     if isinstance(head, GatedPCAHead):
         raise InputError('The page cannot show the gates of a GatedPCAHead: give another model.')
-    if model.test_cfg.get('mode', 'whole') != 'whole':
-        raise InputError('Sliding windows have no one grid: set model.test_cfg.mode=whole.')
     seen = []
     with (
         model.backbone.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0])),
         head.conv_seg.register_forward_hook(lambda _, inputs, output: seen.append(output)),
     ):
         [logits] = predictor.infer([predictor.prepare(photo)])
+    if len(seen) > 2:
+        raise InputError(
+            'This image takes several sliding windows, which have no one grid: crop it, or add '
+            '--cfg-options model.test_cfg.mode=whole.'
+        )
     padded, predicted = seen
     coefficients = predicted[0].unflatten(0, (head.num_shapes, -1)).cpu().numpy()
     size = np.array(logits.shape[1:])
     if not head.basis.shared:  # it is stretched over the padded input
         decoded = np.array(coefficients.shape[2:]) * head.basis.patch_size
         size = np.ceil(size * decoded / padded.shape[2:]).astype(int)
-    names = list(model.dataset_meta.get('classes') or [])
-    names += [f'class {label}' for label in range(len(names), head.num_classes)]
     return Explanation(
-        photo,
+        predictor.coding.preview(photo),
         coefficients,
         ShapeBasis(head.basis.mean.cpu(), head.basis.components.cpu()),
         (int(size[0]), int(size[1])),
-        predictor.labels(logits, photo.shape),
-        names[: head.num_classes],
+        predictor.finish(logits, photo.shape).labels,
+        predictor.classes,
         predictor.palette,
     )

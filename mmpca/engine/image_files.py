@@ -1,4 +1,4 @@
-"""The images that a command is given, and which files its outputs may replace."""
+"""The images that a command is given."""
 
 import sys
 from collections.abc import Iterable
@@ -6,9 +6,7 @@ from pathlib import Path
 
 from ..datasets.images import SUFFIXES, list_images
 from ..errors import InputError
-
-# Marks a folder of outputs, which a later run may replace and does not take for inputs.
-MARKER = '.mmpca-predictions'
+from ..output_folder import RECORD
 
 
 def find_images(paths: list[Path], kind: str = 'photos') -> list[Path]:
@@ -19,7 +17,7 @@ def find_images(paths: list[Path], kind: str = 'photos') -> list[Path]:
         found = [path]
         if path.is_dir():
             found = [file for file in list_images(path)
-                     if file.parent == path or not (file.parent / MARKER).exists()]  # fmt: skip
+                     if file.parent == path or not (file.parent / RECORD).exists()]  # fmt: skip
         if not found:
             raise InputError(
                 f'{path} holds no {kind}: their names must end in {", ".join(SUFFIXES)}.'
@@ -35,15 +33,7 @@ def fail_if_skipped(failures: list[str], total: int, kind: str) -> None:
         raise InputError(f'{len(failures)} of {total} {kind} were skipped, as listed above.')
 
 
-def protect_files(inputs: Iterable[Path], outputs: Iterable[Path], folders: Iterable[Path]) -> None:
-    """Only earlier predictions may be replaced: a `masks/` could as well be a data set's."""
-    for folder in folders:
-        others = [*list_images(folder), *folder.glob('*.json')]
-        if others and not (folder / MARKER).exists():
-            raise InputError(
-                f'{folder} holds files that are no predictions, such as {others[0].name}: '
-                'choose another --out.'
-            )
+def require_apart(inputs: Iterable[Path], outputs: Iterable[Path]) -> None:
     resolved = {path.resolve() for path in inputs}
     for path in outputs:
         if path.resolve() in resolved:

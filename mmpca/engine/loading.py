@@ -1,6 +1,6 @@
 """A config's model, with a checkpoint's weights, set up to predict."""
 
-from pathlib import Path
+import warnings
 from typing import Any
 
 import torch
@@ -8,31 +8,46 @@ from mmengine.config import Config
 from mmengine.device import get_device
 from mmengine.model import revert_sync_batchnorm
 from mmengine.registry import MODELS
-from mmengine.runner import CheckpointLoader
 
 from ..config_files import config_scope
+from ..datasets.photo_coding import PhotoCoding
+from ..datasets.preflight import adapt_to_bands
 from ..errors import InputError
+from ..model_format import description_in
+from ..models.contradictions import require_agreement, require_same_labels
 from ..models.precision import tune_model
-from ..models.weights import checkpoint_weights, require_weights
+from ..models.weights import checkpoint_weights, dataset_meta_in, require_weights
 from .folding import fold_batch_norm
+from .sources import CheckpointSource, read_checkpoint
 
 
-def build_model(config: Config, checkpoint: str | Path | None) -> Any:
+def build_model(config: Config, checkpoint: CheckpointSource | None) -> Any:
     """On the CPU, with the checkpoint's `dataset_meta`. With no checkpoint, weights are random."""
-    with config_scope(config):
+    if checkpoint is not None:
+        checkpoint = read_checkpoint(checkpoint)
+        coding = PhotoCoding(**dataset_meta_in(checkpoint.content).get('photo_coding', {}))
+        adapt_to_bands(config, coding.channels)
+    with config_scope(config), warnings.catch_warnings():
+        # The libraries' own deprecations and advice on training are of no use here.
+        warnings.filterwarnings('ignore', category=UserWarning, module='mmseg|mmdet|mmcv')
         model = revert_sync_batchnorm(MODELS.build(config.model))
-    model.dataset_meta = {} if checkpoint is None else load_weights(model, checkpoint)
+    model.dataset_meta = {} if checkpoint is None else load_weights(model, checkpoint, config)
     return model
 
 
-def load_weights(model: Any, checkpoint: str | Path) -> dict[str, Any]:
+def load_weights(
+    model: Any, checkpoint: CheckpointSource, config: Config | None = None
+) -> dict[str, Any]:
     """Load all that `model` predicts with, or stop. Returns the checkpoint's `dataset_meta`."""
-    loaded = CheckpointLoader.load_checkpoint(str(checkpoint), 'cpu')
-    require_weights(model, loaded, checkpoint)
-    model.load_state_dict(checkpoint_weights(loaded), strict=False)
-    meta = loaded.get('meta', {})
-    # MMDet 2 kept the names by themselves.
-    return meta.get('dataset_meta') or ({'classes': meta['CLASSES']} if 'CLASSES' in meta else {})
+    source, content = read_checkpoint(checkpoint)
+    require_weights(model, content, source)
+    model.load_state_dict(checkpoint_weights(content), strict=False)
+    if description := description_in(content, source):
+        require_agreement(description, model, config, source)
+    dataset_meta = dataset_meta_in(content)
+    dataset = ((config or {}).get('test_dataloader') or {}).get('dataset', {})
+    require_same_labels(dataset_meta, dataset.get('metainfo') or {}, source)
+    return dataset_meta
 
 
 def ready_to_predict(

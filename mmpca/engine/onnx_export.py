@@ -9,15 +9,14 @@ from typing import Any
 import numpy as np
 import torch
 import torch.nn.functional as F
-from mmengine.config import Config
 from torch import nn
 
-from ..datasets.images import read_photo
+from ..datasets.photo_coding import PhotoCoding
 from ..errors import InputError
 from ..models import PCADecodeHead
 from ..models.inference import network_input, to_labels
 from .folding import fold_batch_norm
-from .predictor import photo_pipeline, run_pipeline
+from .predictor import Predictor
 
 INPUT, OUTPUTS = 'images', ('labels', 'logits')
 # (N, H, W). No side is special, so that the exporter takes nothing about the sizes for granted.
@@ -31,8 +30,6 @@ class RawPixelModel(nn.Module):
 
     def __init__(self, model: Any) -> None:
         super().__init__()
-        if model.test_cfg.get('mode', 'whole') != 'whole':
-            raise InputError('Sliding windows cannot be exported: set model.test_cfg.mode=whole.')
         self.model = model
 
     def forward(self, images: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
@@ -53,6 +50,10 @@ class RawPixelModel(nn.Module):
 def export_onnx(model: Any, path: Path) -> None:
     """Write `model`, which is on the CPU and is changed, and check the file at other sizes."""
     _require_packages()
+    if (
+        coding := PhotoCoding(**model.dataset_meta.get('photo_coding', {}))
+    ).low or coding.bands != 3:
+        raise InputError('Only a model for 8-bit grey or colour images can be exported.')
     fold_batch_norm(model)
     wrapped, example = RawPixelModel(model).eval(), _noise(EXAMPLE_SHAPE)
     with torch.no_grad():
@@ -75,14 +76,26 @@ def export_onnx(model: Any, path: Path) -> None:
         except torch.onnx.OnnxExporterError as error:
             cause = str(error.__cause__ or error).strip().partition('\n')[0]
             raise InputError(f'PyTorch cannot export this model ({cause}).') from error
+        _drop_stack_traces(path)
         _check(wrapped, path)
 
 
-def calibration_photos(config: Config, paths: list[Path]) -> Iterator[np.ndarray]:
+def _drop_stack_traces(path: Path) -> None:
+    """The exporter notes the source file behind each node, with its absolute path."""
+    import onnx
+
+    model = onnx.load(path)
+    for node in (*model.graph.node, *(node for each in model.functions for node in each.node)):
+        node.ClearField('metadata_props')
+        node.ClearField('doc_string')
+    model.graph.ClearField('metadata_props')
+    onnx.save(model, path)
+
+
+def calibration_photos(predictor: Predictor, paths: list[Path]) -> Iterator[np.ndarray]:
     """An evenly spread few, as RGB at the size that the network sees."""
-    pipeline = photo_pipeline(config)
     for path in paths[:: len(paths) // CALIBRATION_PHOTOS + 1]:
-        yield run_pipeline(pipeline, read_photo(path))['inputs'].flip(0).permute(1, 2, 0).numpy()
+        yield predictor.prepare(path)['inputs'].flip(0).permute(1, 2, 0).numpy()
 
 
 def quantise(source: Path, target: Path, photos: Iterable[np.ndarray]) -> None:

@@ -1,5 +1,6 @@
 """Predicting many files, with reading and writing in the model's shadow and bounded memory."""
 
+import math
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -28,7 +29,7 @@ def predict_files(
 
     def read(path: Path) -> tuple[np.ndarray, dict[str, Any]]:
         photo = read_photo(path)
-        return photo, predictor.prepare(photo)
+        return photo, predictor.prepare(photo, path)
 
     count = max(1, min(CHUNK_PHOTOS, CHUNK_PHOTOS * CLASSES_PER_PHOTO // len(predictor.palette)))
     with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
@@ -72,7 +73,6 @@ def _chunks(paths: Sequence[Path], count: int) -> Iterator[list[Path]]:
 
 def _pixels(path: Path) -> int:
     try:
-        height, width = photo_size(path)
-        return height * width
+        return math.prod(photo_size(path))
     except InputError:
         return 0  # reading it will say why

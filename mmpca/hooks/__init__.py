@@ -7,6 +7,7 @@ from . import (  # noqa: F401
     fit,
     guard,
     input_pictures,
+    model_file,
     precision,
     resume,
 )

@@ -1,6 +1,6 @@
 """Heads, losses and backbones. Importing this package registers them."""
 
-from . import bands, bilinear_head, gated_head, mae_head, parallel_backbones  # noqa: F401
+from . import bands, bilinear_head, cross_entropy, gated_head, mae_head, parallel_backbones  # noqa: F401
 from .iou_loss import IoULoss
 from .pca_head import PCADecodeHead
 

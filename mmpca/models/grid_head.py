@@ -14,8 +14,10 @@ from .head_basis import HeadBasis
 from .patch_grid import infer_stride, plain_size
 from .weights import LoadedWeights
 
-DEFAULT_LOSSES = (dict(type='IoULoss'), dict(type='CrossEntropyLoss', avg_non_ignore=True))
+DEFAULT_LOSSES = (dict(type='IoULoss'), dict(type='MeanCrossEntropy'))
 FUSION_CHANNELS = 96
+# Reading a tensor makes the host wait for the GPU, so labels are checked only this often.
+LABEL_CHECK_STEPS = 50
 
 
 class GridHead(BaseDecodeHead):
@@ -46,7 +48,7 @@ class GridHead(BaseDecodeHead):
         channels = (channels or FUSION_CHANNELS) if fused else widths[0]
         with warnings.catch_warnings():
             # MMSeg advises out_channels=1, which its own TTA, Dice loss and accuracy get wrong.
-            warnings.filterwarnings('ignore', 'For binary segmentation')
+            warnings.filterwarnings('ignore', 'For binary segmentation|``build_loss``')
             super().__init__(
                 in_channels, channels, num_classes=num_classes, in_index=in_index, **kwargs
             )
@@ -54,13 +56,27 @@ class GridHead(BaseDecodeHead):
         # Kept from training, because a very small image fits several strides. 0 is unknown.
         self.register_buffer('stride', torch.tensor([0] * len(widths) if fused else 0))
         self.loaded = LoadedWeights(self)
+        self._stored: list[int] | None = None  # a copy of `stride` on the host
+        self._steps, self._highest_label = 0, torch.tensor(0)
+
+    @property
+    def known_strides(self) -> list[int] | None:
+        """Those of the config, or else those that training found."""
+        if self.feature_stride:
+            return listed(self.feature_stride)
+        if not (self._stored and self._stored[0]):  # EMA fills the buffer in place
+            self._stored = self.stride.reshape(-1).tolist()
+        return self._stored if self._stored[0] else None
 
     def loss(
         self, inputs: Sequence[torch.Tensor], batch_data_samples: SampleList, train_cfg: Any = None
     ) -> dict[str, torch.Tensor]:
         labels = self._stack_batch_gt(batch_data_samples)
         size = tuple(labels.shape[2:])
-        self.stride.copy_(torch.tensor(self.strides(inputs, size)).view_as(self.stride))
+        if (strides := self.strides(inputs, size)) != self._stored:
+            self.stride.copy_(torch.tensor(strides).view_as(self.stride))
+            self._stored = strides
+        labels = self._valid(labels)
         self.basis.trained_on, self.loaded.absent = True, None
         return self._losses(self(inputs, size), labels)
 
@@ -80,7 +96,7 @@ class GridHead(BaseDecodeHead):
         if self.feature_stride:
             return listed(self.feature_stride)
         sizes = [plain_size(level.shape) for level in self.levels(inputs)]
-        stored = self.stride.reshape(-1).tolist()
+        stored = self.known_strides or [0] * len(sizes)
         if size is None:
             if stored[0]:
                 return stored
@@ -108,15 +124,35 @@ class GridHead(BaseDecodeHead):
                 )
         return [inputs[index] for index in indices]
 
-    def _losses(self, logits: torch.Tensor, labels: torch.Tensor) -> dict[str, torch.Tensor]:
-        # The base class would copy the logits to resize them, and sort them for the accuracy.
-        counted = labels != self.ignore_index
-        counted_labels = labels * counted
-        if (highest := int(counted_labels.max())) >= self.num_classes:
+    def _valid(self, labels: torch.Tensor) -> torch.Tensor:
+        """Labels past the last class are ignored until the next check, which stops the run."""
+        counted = labels * (labels != self.ignore_index)
+        self._highest_label = torch.maximum(self._highest_label, counted.max())
+        if self._steps % LABEL_CHECK_STEPS == 0:
+            self._check_labels()
+        self._steps += 1
+        return labels.masked_fill(labels >= self.num_classes, self.ignore_index)
+
+    def _check_labels(self) -> None:
+        if (highest := int(self._highest_label)) >= self.num_classes:
             raise InputError(
                 f'A training mask holds the label {highest}, but num_classes={self.num_classes}: '
                 'raise num_classes, or set ignore_index if that label means "unlabelled".'
             )
+
+    def _save_to_state_dict(self, *args: Any, **kwargs: Any) -> None:
+        if self._steps:
+            self._check_labels()
+        super()._save_to_state_dict(*args, **kwargs)
+
+    def _load_from_state_dict(self, *args: Any, **kwargs: Any) -> None:
+        self._stored = None
+        super()._load_from_state_dict(*args, **kwargs)
+
+    def _losses(self, logits: torch.Tensor, labels: torch.Tensor) -> dict[str, torch.Tensor]:
+        # The base class would copy the logits to resize them, and sort them for the accuracy.
+        counted = labels != self.ignore_index
+        counted_labels = labels * counted
         weight = None if self.sampler is None else self.sampler.sample(logits, labels)
         several = isinstance(self.loss_decode, nn.ModuleList)
         losses: dict[str, Any] = {}

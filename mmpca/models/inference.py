@@ -66,6 +66,13 @@ def to_labels(model: Any, logits: torch.Tensor, size: tuple[int, ...] | None = N
     return labels
 
 
+def to_probabilities(logits: torch.Tensor, size: tuple[int, ...]) -> np.ndarray:
+    """Logits (K, H, W) to each class's probability at `size`. One logit gives two classes."""
+    planes = np.stack([resize(plane, size) for plane in logits.cpu().numpy()])
+    scores = F.pad(torch.from_numpy(planes), (0, 0, 0, 0, int(len(planes) == 1), 0))
+    return scores.softmax(0).numpy()
+
+
 def use_fast_argmax(model: Any) -> None:
     """Spare this model MMSeg's `argmax`: on a CPU, `max` finds the same indices 50 times faster."""
     if hasattr(model, 'postprocess_result'):

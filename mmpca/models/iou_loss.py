@@ -6,6 +6,8 @@ import torch
 from mmseg.registry import MODELS
 from torch import nn
 
+from .precision import full_precision
+
 
 @MODELS.register_module()
 class IoULoss(nn.Module):
@@ -78,7 +80,7 @@ def _class_sums(logits: torch.Tensor, target: torch.Tensor, weight: torch.Tensor
     """The same for every class, (3, N, K), without a one-hot copy of the labels."""
     probabilities = logits.softmax(1)
     hits = probabilities.gather(1, target[:, None])[:, 0] * weight
-    with torch.autocast(logits.device.type, enabled=False):
+    with full_precision(logits.device):
         predicted = (probabilities @ weight[:, :, None])[:, :, 0]
     zeros = torch.zeros_like(predicted)
     return torch.stack(

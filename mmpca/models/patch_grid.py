@@ -54,7 +54,7 @@ def to_patch_grid(
             features = F.avg_pool2d(features, patch_size // stride)
         else:
             if stride % patch_size:  # one spare cell, because `interpolate` rounds its size down
-                features = F.pad(features, (0, 1, 0, 1), mode='replicate')
+                features = _extend(features, 1, 1)
             features = F.interpolate(
                 features,
                 scale_factor=stride / patch_size,
@@ -75,5 +75,11 @@ def _cover(features: torch.Tensor, rows: int, columns: int) -> torch.Tensor:
     below, right = torch.sym_max(rows - height, 0), torch.sym_max(columns - width, 0)
     # An exported graph always pads, because another image size may need it.
     if any(isinstance(cells, torch.SymInt) or cells for cells in (below, right)):
-        features = F.pad(features, (0, right, 0, below), mode='replicate')  # type: ignore[arg-type]
+        features = _extend(features, below, right)
     return features.narrow(2, 0, rows).narrow(3, 0, columns)
+
+
+def _extend(features: torch.Tensor, below: Any, right: Any) -> torch.Tensor:
+    """Repeat the last row and column. PyTorch 2.1 has no CUDA kernel for that in bfloat16."""
+    exact = features.float() if features.dtype == torch.bfloat16 else features
+    return F.pad(exact, (0, right, 0, below), mode='replicate').to(features.dtype)

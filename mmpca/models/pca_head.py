@@ -15,6 +15,7 @@ from .fusion import LevelFusion
 from .grid_head import GridHead, listed
 from .head_basis import HeadBasis
 from .patch_grid import plain_size, to_patch_grid
+from .precision import full_precision
 
 # Patch size and components.
 PAPER_BASIS, FUSED_BASIS = (32, 64), (8, 16)
@@ -85,7 +86,7 @@ class PCADecodeHead(GridHead):
         else:
             features = self.attention(self._on_own_grid(levels[0]))
         # Half precision is too coarse for coefficients that place an edge to the pixel.
-        with torch.autocast(features.device.type, enabled=False):
+        with full_precision(features.device):
             coefficients = self.cls_seg(features.to(self.conv_seg.weight.dtype))
         return coefficients.unflatten(1, (self.num_shapes, -1))
 
@@ -94,7 +95,7 @@ class PCADecodeHead(GridHead):
     ) -> torch.Tensor:
         """Coefficients (N, shapes, Q, h, w) to logits (N, K, H, W), for images of `size`."""
         self.basis.settle()
-        with torch.autocast(coefficients.device.type, enabled=False):
+        with full_precision(coefficients.device):
             scores = self.basis.decode(coefficients, size if self.basis.shared else None)
             if size is not None and not self.basis.shared:
                 scores = F.interpolate(scores, size, mode='bilinear')

@@ -56,6 +56,23 @@ def _to_channels_first(conv: nn.Module, inputs: tuple[torch.Tensor]) -> torch.Te
     return inputs[0].contiguous()
 
 
+def precision_options(config: Any) -> dict[str, Any]:
+    """The arguments of `tune_model` with which a config is tested: float32 if it has no hook."""
+    hooks = [*(config.get('default_hooks') or {}).values(), *(config.get('custom_hooks') or [])]
+    for hook in hooks:
+        if isinstance(hook, dict) and 'PrecisionHook' in str(hook.get('type')):
+            return {key: hook[key] for key in ('precision', 'channels_last') if key in hook}
+    return {'precision': 'float32'}
+
+
+def full_precision(device: torch.device) -> Any:
+    """A context without autocast. Older PyTorch refuses even that for devices that have none."""
+    is_available = getattr(torch.amp, 'is_autocast_available', ('cpu', 'cuda').__contains__)
+    if not is_available(device.type):
+        return contextlib.nullcontext()
+    return torch.autocast(device.type, enabled=False)
+
+
 def autocast(model: Any) -> Any:
     """A context in which to call the parts of a model that `tune_model` has set up."""
     if model.autocast_dtype == torch.float32:

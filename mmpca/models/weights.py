@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+import torch
 from torch import nn
 
 from ..errors import InputError, first_few
@@ -21,6 +22,7 @@ def require_weights(model: nn.Module, checkpoint: Mapping[str, Any], source: obj
     weights = checkpoint_weights(checkpoint)
     absent = [n for n in absent_weights(model, weights) if not n.startswith('auxiliary_head.')]
     _refuse(absent, source, getattr(model, 'checkpoint_advice', USUAL_ADVICE))
+    require_finite(weights, source)
     # Weights that were trained behind another layer, such as attention, are wrong without it.
     known = model.state_dict()
     if extra := [n for n in weights if n.startswith(('neck.', 'decode_head.')) and n not in known]:
@@ -28,6 +30,25 @@ def require_weights(model: nn.Module, checkpoint: Mapping[str, Any], source: obj
             f'{source} also has {first_few(extra, 3)}, which this model lacks: use the config '
             'that it was trained with.'
         )
+
+
+def require_finite(weights: Mapping[str, Any], source: object) -> None:
+    """Masks and limits may rightly hold infinity, so it counts only in weights and statistics."""
+    for name, tensor in weights.items():
+        if torch.is_tensor(tensor) and tensor.is_floating_point():
+            is_learnt = name.endswith(('weight', 'bias', 'running_mean', 'running_var'))
+            if not (tensor.isfinite().all() if is_learnt else not tensor.isnan().any()):
+                raise InputError(
+                    f'{source} holds NaN or infinity in {name}, so its training diverged: use an '
+                    'earlier checkpoint, or train again with a lower learning rate.'
+                )
+
+
+def dataset_meta_in(checkpoint: Mapping[str, Any]) -> dict[str, Any]:
+    """With lower-case keys: MMDet also accepts `CLASSES`, which its version 2 kept in `meta`."""
+    meta = checkpoint.get('meta') or {}
+    found = meta.get('dataset_meta') or {k: meta[k] for k in ('CLASSES', 'PALETTE') if k in meta}
+    return {key.lower(): value for key, value in found.items()}
 
 
 class LoadedWeights:

@@ -11,6 +11,7 @@ import torch
 from torch import nn
 
 from ..errors import InputError
+from ..whole_files import write_whole
 from .masks import Array, as_binary, same_kind
 from .patches import from_patches, grid_size, to_patches
 
@@ -140,9 +141,8 @@ class ShapeBasis(nn.Module):
         Args:
             path: The file. Missing folders are created.
         """
-        Path(path).parent.mkdir(parents=True, exist_ok=True)
         metadata = {'format': FORMAT, 'format_version': str(FORMAT_VERSION)}
-        safetensors.torch.save_file(self.state_dict(), path, metadata)
+        write_whole(Path(path), safetensors.torch.save(self.state_dict(), metadata))
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> 'ShapeBasis':

@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlparse
 
-import safetensors.torch
 import torch
 from mmengine.runner import CheckpointLoader
 from mmengine.runner import checkpoint as stock_checkpoints
 from safetensors import SafetensorError
 
 from ..errors import InputError
+from ..model_format import read_safetensors
 from . import hub, older_torch
 from .allowed_globals import allowed_globals
 from .plain_data import restore_histories
@@ -29,7 +29,7 @@ def load_from_local(filename: str, map_location: Any) -> Any:
         raise InputError(f'The checkpoint {filename} does not exist: check its path.')
     try:
         if path.suffix == '.safetensors':
-            return safetensors.torch.load_file(path)
+            return read_safetensors(path)
         if HAS_SAFE_GLOBALS:
             return torch.load(path, map_location=map_location, weights_only=True)
         return older_torch.restricted_load(path, map_location, allowed_globals())

@@ -5,7 +5,14 @@ from typing import Any
 from mmengine.runner import Runner
 
 PACKAGE = __name__.partition('.')[0]
-HOOKS = ('RunGuardHook', 'DivergenceHook', 'BatchSizesHook', 'CheckpointFileHook', 'ResumeHook')
+HOOKS = (
+    'RunGuardHook',
+    'DivergenceHook',
+    'BatchSizesHook',
+    'CheckpointFileHook',
+    'ResumeHook',
+    'ModelFileHook',
+)
 
 _stock_register_hooks = Runner.register_hooks
 _stock_dump_config = Runner.dump_config

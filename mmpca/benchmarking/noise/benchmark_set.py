@@ -12,7 +12,7 @@ import safetensors.numpy
 
 from ...baselines.morphology import Cleanup
 from ...errors import InputError
-from ...whole_files import draft_of
+from ...whole_files import write_whole
 
 FORMAT, FORMAT_VERSION = 'mmpca.noise-bench', 1
 SETTINGS = ('aligned', 'unaligned')
@@ -80,10 +80,8 @@ def save_set(path: Path, settings: list[Setting], origin: dict[str, Any]) -> Non
         arrays |= {f'{setting.name}.{name}': array for name, array in own.items()}
         details[setting.name] = list(setting.cleanups.items())
     header = dict(format=FORMAT, format_version=FORMAT_VERSION, origin=origin, noises=details)
-    with draft_of(path) as draft:
-        # One entry, because safetensors orders several at random, and equal sets would differ.
-        content = safetensors.numpy.save(arrays, {'mmpca': json.dumps(header)})
-        draft.write_bytes(content)  # `save_file` would hide it from other users
+    # One entry, because safetensors orders several at random, and equal sets would differ.
+    write_whole(path, safetensors.numpy.save(arrays, {'mmpca': json.dumps(header)}))
 
 
 def load_setting(path: Path, name: str) -> Setting:

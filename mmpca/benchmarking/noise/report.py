@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from ...visualization.denoising import curves_figure, sheet_figure
+from ...whole_files import drafts_of
 from .benchmark_set import BINS, CLEAN, Case, Setting
 from .methods import UNCHANGED, Method
 from .scoring import Scores, bin_table, milliseconds_per_mask, score, summary_table, title_of
@@ -21,8 +22,18 @@ def write_report(
     timed: Mapping[str, Method],
 ) -> str:
     """Write `FILES` into `out`. Returns the table of noises and methods."""
-    table_file, json_file, curves_file, examples_file = (out / name for name in FILES)
-    out.mkdir(parents=True, exist_ok=True)
+    with drafts_of(*(out / name for name in FILES)) as drafts:
+        return _write(drafts, setting, cases, scored, timed)
+
+
+def _write(
+    files: list[Path],
+    setting: Setting,
+    cases: list[Case],
+    scored: Mapping[str, Method],
+    timed: Mapping[str, Method],
+) -> str:
+    table_file, json_file, curves_file, examples_file = files
     scores = {name: score(method, setting, cases) for name, method in scored.items()}
     times = milliseconds_per_mask(timed, setting)
     table = summary_table(scores, times)

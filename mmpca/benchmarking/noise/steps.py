@@ -7,7 +7,7 @@ from typing import Any
 
 from PIL import Image
 
-from ...config_files import find_config, read_config
+from ...config_files import read_config
 from ...denoising.denoiser import Denoiser
 from ...denoising.scenes import read_scenes, with_predictions
 from ...errors import InputError, refuse_to_replace, require_new_file, writing_to
@@ -15,9 +15,11 @@ from ...noise import NOISES
 from ...output_names import unique_stems
 from ...progress import progress
 from ...tables import markdown_table
-from ..contestants import checkpoint_for_each
+from ...whole_files import draft_of
+from ..contestants import read_entries
 from .benchmark_set import BINS, SETTINGS, Setting, load_setting, save_set
 from .building import build_setting
+from .leaks import require_unseen
 from .methods import UNCHANGED, folder_method, model_method, untrained_methods
 from .report import FILES, write_report
 from .scoring import title_of
@@ -91,17 +93,17 @@ def _bin_sizes(settings: list[Setting]) -> str:
 
 
 def run(options: argparse.Namespace) -> None:
-    files = checkpoint_for_each(options.configs, options.checkpoints)
     settings = _settings(options)
     refuse_to_replace(*(options.out / each.name / name for each in settings for name in FILES))
-    paths = list(map(find_config, options.configs))
+    entries = read_entries(options.configs, options.checkpoints, options.cfg_options)
+    paths = [entry.path for entry in entries]
     # The suffix keeps a dot in a folder's name from being taken for one.
     names = unique_stems([*paths, *(Path(f'{path.resolve()}.outputs') for path in options.outputs)])
-    checkpoints = dict(zip(names[: len(paths)], files, strict=True))
-    denoisers = {
-        name: Denoiser(read_config(config, options.cfg_options), checkpoints[name], options.device)
-        for name, config in zip(checkpoints, options.configs, strict=True)
-    }
+    checkpoints, denoisers = {}, {}
+    for name, entry in zip(names, entries, strict=False):
+        checkpoints[name] = entry.checkpoint
+        denoisers[name] = Denoiser(entry.config, entry.checkpoint, options.device)
+        require_unseen(options.set, entry)
     folders = dict(zip(names[len(paths) :], options.outputs, strict=True))
     outside = [
         {name: folder_method(f, each, each.chosen(options.per_bin)) for name, f in folders.items()}
@@ -121,11 +123,11 @@ def run(options: argparse.Namespace) -> None:
 def export(options: argparse.Namespace) -> None:
     settings = _settings(options)
     refuse_to_replace(*(options.out / setting.name for setting in settings))
-    with writing_to(options.out):
-        for setting in settings:
+    for setting in settings:
+        with writing_to(options.out), draft_of(options.out / setting.name) as folder:
             cases = setting.chosen(options.per_bin)
             for case in progress(cases, f'Writing {setting.name} masks', len(cases)):
-                path = options.out / setting.name / case.file_name
+                path = folder / case.file_name
                 path.parent.mkdir(parents=True, exist_ok=True)
                 Image.fromarray(setting.noisy(case)).convert('L').save(path)
     print(f'Wrote {options.out}. Save your outputs under the same names in another folder.')

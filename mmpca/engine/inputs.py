@@ -1,0 +1,55 @@
+"""The forms in which a program may hand over an image."""
+
+from os import PathLike
+from typing import Any
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from ..datasets.images import read_pixels
+from ..datasets.pages import check_size
+from ..datasets.photo_coding import PhotoCoding
+from ..errors import InputError
+
+ImageSource = str | PathLike[str] | Image.Image | np.ndarray
+MAX_BANDS = 16
+# Resampling can overshoot the range from 0 to 1 a little.
+FLOAT_SLACK = 0.01
+
+
+def pixels_of(image: Any, coding: PhotoCoding) -> np.ndarray:
+    """The image as an upright (H, W, C) array of values like those the model was trained on."""
+    if isinstance(image, str | PathLike):
+        return read_pixels(image)  # type: ignore[arg-type]
+    if isinstance(image, Image.Image):
+        image = ImageOps.exif_transpose(image)
+        is_deep = image.mode in ('I', 'F') or image.mode.startswith('I;')
+        image = np.asarray(image if is_deep or image.mode == 'L' else image.convert('RGB'))
+    if not isinstance(image, np.ndarray):
+        raise InputError(
+            f'An image is a path, a PIL image or an array, not {type(image).__name__}.'
+        )
+    if image.ndim not in (2, 3) or not image.size or np.atleast_3d(image).shape[2] > MAX_BANDS:
+        raise InputError(
+            f'An image has the shape (H, W) or (H, W, C), not {image.shape}: put the channels '
+            'last, and give several images as a list.'
+        )
+    check_size(image.shape[:2], 'The image')
+    pixels = np.atleast_3d(image)
+    if coding.low or coding.bands != 3:  # trained on stored values, not on ordinary photos
+        return pixels
+    return _as_bytes(pixels[:, :, :-1] if pixels.shape[2] in (2, 4) else pixels)
+
+
+def _as_bytes(pixels: np.ndarray) -> np.ndarray:
+    if pixels.dtype in (np.uint8, np.uint16):
+        return np.ascontiguousarray(pixels)
+    low, high = pixels.min(), pixels.max()
+    if pixels.dtype.kind in 'bf' and low >= -FLOAT_SLACK and high <= 1 + FLOAT_SLACK:
+        return np.rint(pixels.clip(0, 1) * np.float32(255)).astype(np.uint8, order='C')
+    if pixels.dtype.kind in 'iu' and low >= 0 and high <= 255:
+        return pixels.astype(np.uint8, order='C')
+    raise InputError(
+        f'The image holds {pixels.dtype} values from {low:g} to {high:g}: give uint8 values, or '
+        'floats from 0 to 1.'
+    )

@@ -1,0 +1,225 @@
+"""The model file stands for a config and a checkpoint, and cannot be made to run anything."""
+
+import json
+import os
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+import safetensors
+import safetensors.torch
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from mmengine.config import Config
+from PIL import Image
+from support import ALL_CONFIGS, load_config, make_runner, save, tiny_config, train
+
+import mmpca
+from mmpca import InputError
+from mmpca.cli import main
+from mmpca.engine.predictor import Predictor
+from mmpca.model_format import description_in, description_text
+from mmpca.models.description import describe
+from mmpca.models.trust import require_harmless
+
+
+@pytest.fixture
+def model_file(trained):
+    """A copy by itself, as on another machine."""
+    return shutil.copy(Path(trained.checkpoint).with_name('model.safetensors'), 'moved.safetensors')
+
+
+def description_of(path):
+    with safetensors.safe_open(path, 'pt') as file:
+        return json.loads(file.metadata()['mmpca'])
+
+
+def edited(path, change):
+    description = description_of(path)
+    change(description)
+    weights = safetensors.torch.load_file(path)
+    safetensors.torch.save_file(weights, 'edited.safetensors', {'mmpca': json.dumps(description)})
+    return 'edited.safetensors'
+
+
+def score_of(*arguments):
+    folder = tempfile.mkdtemp(dir='.')
+    main(['test', *map(str, arguments), '--work-dir', folder])
+    [path] = Path(folder).glob('*/*.json')
+    return json.loads(path.read_text())['IoU']
+
+
+def test_it_predicts_as_its_config_and_checkpoint_do(trained, model_file):
+    photo = trained.test_pairs[0].photo
+    expected = Predictor(Config.fromfile(trained.config), trained.checkpoint)(photo)
+    assert expected.any()
+    for source in (model_file, trained.checkpoint):
+        model = mmpca.load(source, device='cpu')
+        assert np.array_equal(model.predict(photo).labels, expected)
+        assert model.classes == ['background', 'foreground']
+
+
+def test_it_holds_no_path_and_no_optimiser_and_has_the_usual_permissions(trained, shape_folder):
+    path = Path(trained.checkpoint).with_name('model.safetensors')
+    assert '/' not in json.dumps(description_of(path))
+    assert path.stat().st_size < Path(trained.checkpoint).stat().st_size / 2
+    Path('plain').touch()
+    assert path.stat().st_mode == Path('plain').stat().st_mode
+
+
+def test_the_commands_take_it(trained, model_file, shape_folder):
+    photo = str(trained.test_pairs[0].photo)
+    main(['predict', model_file, '--device', 'cpu', photo])
+    assert np.array(Image.open(next(Path('predictions/masks').glob('*.png')))).any()
+    main(['explain', model_file, photo, '-o', 'page.html'])
+    assert 'foreground' in Path('page.html').read_text()
+    in_its_run = Path(trained.checkpoint).with_name('model.safetensors')
+    for arguments in [(model_file, shape_folder), (in_its_run,)]:
+        assert score_of(*arguments) == pytest.approx(trained.scores['IoU'])
+    main(['benchmark', str(in_its_run), '--size', '32', '--rounds', '1', '-o', 'timed'])
+    [row] = json.loads(Path('timed/benchmark.json').read_text())['models']
+    assert row['scores']['IoU'] == pytest.approx(trained.scores['IoU'], abs=2e-3)
+
+
+def test_it_serves_as_load_from(trained, model_file, config):
+    config.load_from = model_file
+    assert make_runner(config).test()['IoU'] == pytest.approx(trained.scores['IoU'])
+
+
+def test_it_comes_from_the_hub(model_file, monkeypatch):
+    files = {('someone/shapes', 'model.safetensors'): model_file}
+    monkeypatch.setattr('huggingface_hub.hf_hub_download', lambda *name, **_: files[name])
+    assert mmpca.load('hf://someone/shapes').classes == ['background', 'foreground']
+
+
+@pytest.mark.parametrize(
+    ('part', 'change', 'named'),
+    [
+        ('backbone', dict(type='planted.Net'), 'planted.Net'),
+        ('backbone', dict(type='planted'), 'planted'),
+        ('backbone', dict(_scope_='planted'), 'planted'),
+        ('backbone', dict(norm_cfg=dict(type='os.system')), 'os.system'),
+        ('backbone', dict(init_cfg=dict(type='Pretrained', checkpoint='a')), 'init_cfg'),
+        ('backbone', dict(pretrained='a'), 'pretrained'),
+        ('backbone', dict(type='TIMMBackbone', model_name='resnet18'), 'TIMMBackbone'),
+        ('backbone', dict(type='mmdet.BertModel'), 'BertModel'),
+        ('backbone', dict(type='mmdet.LAD', teacher_config='planted.py'), 'planted.py'),
+        ('decode_head', dict(basis_file='basis'), 'basis_file'),
+        ('decode_head', dict(loss_decode=dict(type='DiceLoss', class_weight='a.pkl')), 'class_w'),
+        ('test_cfg', dict(nms=dict(type='__import__("planted")')), 'planted'),
+        ('test_cfg', dict(custom_imports=dict(imports=['planted'])), 'custom_imports'),
+    ],
+)
+def test_what_could_run_code_or_read_a_file_is_refused(
+    model_file, monkeypatch, part, change, named
+):
+    Path('planted.py').write_text('open("ran", "w")')
+    monkeypatch.syspath_prepend(os.getcwd())
+    path = edited(model_file, lambda described: described['config']['model'][part].update(change))
+    with pytest.raises(InputError, match=named):
+        mmpca.load(path)
+    assert not Path('ran').exists() and 'planted' not in sys.modules
+
+
+@pytest.mark.parametrize(
+    'change', [dict(data_root='a'), dict(mask_folder='../a'), dict(detectors=[['a', 'b']])]
+)
+def test_its_data_set_cannot_point_elsewhere(model_file, change):
+    path = edited(model_file, lambda described: described['config']['dataset'].update(change))
+    with pytest.raises(SystemExit, match=next(iter(change))):
+        main(['test', path, '.'])
+
+
+@pytest.mark.parametrize('name', sorted(ALL_CONFIGS))
+def test_every_shipped_config_has_a_description_that_loading_accepts(name):
+    config = load_config(name)
+    text = description_text(describe(config, torch.nn.Identity(), {}))
+    parts = description_in({'meta': {'mmpca': text}}, name)['config']
+    require_harmless(parts, name)
+    assert parts['model']['type'] == config.model.type and '://' not in text
+
+
+VALUES = st.recursive(
+    st.integers() | st.text() | st.none(),
+    lambda inner: st.lists(inner) | st.tuples(inner, inner) | st.dictionaries(st.just('a'), inner),
+    max_leaves=8,
+)
+
+
+@given(VALUES)
+def test_a_description_keeps_tuples_and_lists_apart(value):
+    text = description_text(dict(config={'value': value}, dataset_meta={}, facts={}))
+    assert description_in({'meta': {'mmpca': text}}, '')['config']['value'] == value
+
+
+def test_other_files_are_named_for_what_they_are(model_file):
+    newer = edited(model_file, lambda described: described.update(format_version=2))
+    safetensors.torch.save_file({'a': torch.zeros(1)}, 'bare.safetensors')
+    Path('cut.safetensors').write_bytes(Path(model_file).read_bytes()[:-9])
+    for path, message in [
+        (newer, 'version 2.*upgrade'),
+        ('bare.safetensors', 'give the config'),
+        ('cut.safetensors', 'cut short'),
+    ]:
+        with pytest.raises(InputError, match=message):
+            mmpca.load(path)
+
+
+def test_weights_that_are_not_finite_are_refused(trained):
+    checkpoint = torch.load(trained.checkpoint)
+    checkpoint['state_dict']['backbone.conv1.weight'][0, 0, 0, 0] = float('nan')
+    torch.save(checkpoint, 'nan.pth')
+    with pytest.raises(InputError, match=r'NaN or infinity in backbone\.conv1'):
+        mmpca.load('nan.pth')
+
+
+@pytest.mark.parametrize(
+    ('change', 'message'),
+    [
+        ({'model.data_preprocessor.bgr_to_rgb': False}, 'channel order is BGR, but was RGB'),
+        ({'model.data_preprocessor.mean': [0, 0, 0]}, r'mean is \[0.*but was \[123\.675'),
+        ({'model.backbone.strides': (1, 2, 1)}, r'layer3.*stride is 1, but was 2'),
+        ({'model.decode_head.feature_stride': 8}, r'feature_stride is \[8\], but was \[16\]'),
+        ({'test_dataloader.dataset.metainfo.classes': ['foreground', 'background']}, 'classes are'),
+    ],
+)
+def test_a_config_that_contradicts_its_checkpoint_is_refused(trained, config, change, message):
+    config.merge_from_dict({**change, 'load_from': trained.checkpoint})
+    with pytest.raises(InputError, match=message):
+        make_runner(config).test()
+    with pytest.raises(InputError, match=message):
+        Predictor(config, trained.checkpoint)
+
+
+def test_another_test_scale_is_allowed_and_logged(trained, config, monkeypatch):
+    logged = []
+    monkeypatch.setattr('mmpca.models.contradictions.print_log', lambda t, **_: logged.append(t))
+    config.test_dataloader.dataset.pipeline.insert(1, dict(type='ResizeLongSide', size=96))
+    assert Predictor(config, trained.checkpoint)(trained.test_pairs[0].photo).any()
+    assert logged == ['The test scale is ResizeLongSide(size=96), but was native in training.']
+
+
+def test_testing_reuses_a_mask_coding_that_only_training_was_given(shape_folder):
+    plain = tiny_config(
+        shape_folder, 'run', {'train_cfg.max_epochs': 8, 'default_hooks.checkpoint.interval': 8}
+    )
+    plain.dump('plain.py')
+    plain.train_dataloader.dataset.mask_values = [255, 0]
+    train(plain)
+    told = ['--cfg-options', 'test_dataloader.dataset.mask_values=[255,0]']
+    expected = score_of('plain.py', 'run/epoch_8.pth', *told)
+    assert expected > 0.6  # class 1 is now the ground, which covers most of each image
+    assert score_of('plain.py', 'run/epoch_8.pth') == expected == score_of('run/model.safetensors')
+    with pytest.raises(SystemExit, match='means label'):
+        score_of('plain.py', 'run/epoch_8.pth', told[0], told[1].replace('255,0', '0,255'))
+
+
+def test_out_never_overwrites_a_users_masks(model_file, shape_folder):
+    before = save(Path('masks/synthetic_0003.png'), np.zeros((2, 2), bool)).read_bytes()
+    with pytest.raises(SystemExit, match='choose another --out'):
+        score_of(model_file, shape_folder, '--out', 'masks')
+    assert Path('masks/synthetic_0003.png').read_bytes() == before
