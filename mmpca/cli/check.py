@@ -13,12 +13,12 @@ def main(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser(prog='mmpca check', description=__doc__)
     parser.add_argument('folder', type=Path, help='a data set in any supported format')
     parser.add_argument(
-        '-o', '--out', type=Path, help='the sheet (default: work_dirs/check/NAME.jpg)'
+        '-o', '--out', type=Path, help='the sheet (default: work_dirs/check/NAME.png)'
     )
     add_data_options(parser)
     options = parser.parse_args(arguments)
     if options.out:
-        require_new_file(options.out, '.jpg')
+        require_new_file(options.out, '.png')
     from ..datasets.description import describe, list_problems
     from ..datasets.problems import DataErrors
     from ..datasets.reading import survey_data
@@ -30,10 +30,10 @@ def main(arguments: list[str]) -> None:
         print(list_problems(error.lines, []))
         raise InputError(f'{options.folder} cannot be trained on: see above.') from None
     print(describe(data))
-    out = options.out or Path('work_dirs', 'check', f'{options.folder.resolve().name}.jpg')
+    out = options.out or Path('work_dirs', 'check', f'{options.folder.resolve().name}.png')
     sheet = contact_sheet(data)
     with writing_to(out), draft_of(out) as draft:
-        sheet.save(draft, quality=92, subsampling=0)
+        sheet.save(draft, compress_level=3)
     print(f'\nContact sheet: {out}')
     if data.errors:
         raise InputError(

@@ -181,7 +181,7 @@ def _by_legends(
         for legend, masks in by_legend.items()
     }
     colours = {entry.name: entry.colour for _, entries in read.values() for entry in entries}
-    names = list(colours)
+    names = sorted(colours, key=lambda name: not is_background(name))
     if options.classes and set(names) <= set(options.classes):
         names = list(options.classes)
     codings = {}

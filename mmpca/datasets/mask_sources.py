@@ -12,7 +12,7 @@ from ..errors import InputError
 from ..shape import align_shape
 from ..shape.alignment import SCALE, SIZE
 from .images import SUFFIXES
-from .shape_sources import Shape, mask_files, shapes_in_dataset, shapes_in_files
+from .shape_sources import Shape, shapes_in_dataset, shapes_in_files, shapes_in_folder
 
 
 class Source(NamedTuple):
@@ -40,7 +40,7 @@ def _sources(options: argparse.Namespace) -> list[Source]:
     for name in options.masks:
         path = Path(name).expanduser()
         if path.is_dir():
-            sources.append(Source(name, shapes_in_files(mask_files(path), *coding), SCALE))
+            sources.append(Source(name, shapes_in_folder(path, *coding), SCALE))
         elif name.lower().endswith(SUFFIXES):
             files.append(path)
         else:

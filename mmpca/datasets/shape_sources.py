@@ -10,10 +10,12 @@ from mmengine.logging import print_log
 from mmseg.datasets import LoadAnnotations
 
 from ..errors import InputError
+from .formats import NoAnnotations
 from .images import list_images
 from .masks.coding import IGNORE
 from .masks.meaning import decide_meaning
 from .masks.summary import MaskSummary, summarise_mask
+from .reading import read_data
 from .survey import Survey, or_raise
 from .transforms import LoadMask
 
@@ -61,11 +63,20 @@ def read_binary_mask(path: Path, mask_values: Any = 'auto') -> np.ndarray:
     return coding.read(path) == 1
 
 
-def mask_files(folder: Path) -> list[Path]:
-    """Those in `masks/` if it is a data set's folder, and else all its images."""
-    if not (paths := list_images(folder / 'masks') or list_images(folder)):
-        raise InputError(f'{folder} holds no images: give a folder of masks.')
-    return paths
+def shapes_in_folder(
+    folder: Path, mask_values: Any = 'auto', ignore_index: int = IGNORE
+) -> Iterator[Shape]:
+    """Of all masks in `masks/`, of a data set in another format, or of a folder of bare masks."""
+    if not (paths := list_images(folder / 'masks')):
+        try:
+            data = read_data(folder, mask_values=mask_values, ignore_index=ignore_index)
+        except NoAnnotations:
+            paths = list_images(folder)
+        else:
+            for sample in data.samples:
+                yield from _class_shapes(sample.image_file, sample.stored_labels(), data.classes)
+            return
+    yield from shapes_in_files(paths, mask_values, ignore_index)
 
 
 def shapes_in_dataset(dataset: Any) -> Iterator[Shape]:

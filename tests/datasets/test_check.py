@@ -33,7 +33,7 @@ def test_check_prints_the_format_splits_and_classes_and_draws_them(capsys):
     assert 'CVAT' in text and '6 train, 2 test' in text and '64×40' in text
     share = np.mean([labels_of_scene(index) == 1 for index in range(6)])
     assert re.search(rf'1 cat +{share:.1%} +100\.0%', text) and 'No problems' in text
-    sheet = np.array(Image.open('work_dirs/check/pets.jpg'), int)
+    sheet = np.array(Image.open('work_dirs/check/pets.png'), int)
     assert all((np.abs(sheet - colour).max(axis=2) < 12).sum() > 500 for colour in COLOURS[1:])
 
 

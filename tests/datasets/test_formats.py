@@ -38,6 +38,7 @@ from mmpca.datasets.masks.regions import encode_mask
 from mmpca.datasets.objects import read_objects
 from mmpca.datasets.reading import read_data
 from mmpca.datasets.samples import labels_of
+from mmpca.datasets.shape_sources import shapes_in_folder
 
 TRAINING_FILE = 'annotations/instances_train.json'
 
@@ -146,6 +147,38 @@ def test_a_label_map_also_names_grey_class_numbers(tmp_path):
         save(tmp_path / f'SegmentationClass/s{index}.png', labels_of_scene(index))
     assert read_data(tmp_path).classes == CLASSES
     assert_scenes(read_data(tmp_path))
+
+
+@pytest.mark.parametrize(
+    'text',
+    [
+        'name,r,g,b\nbackground,0,0,0\ncat,250,50,83\ndog,61,245,61',
+        '\ufeffPets\r\nB;G;R;Name;Note\r\n83;50;250;" cat ";ok\r\n;;;;\r\n61;245;61;dog;\r\n',
+    ],
+)
+def test_a_table_of_colours_as_spreadsheets_save_it(tmp_path, text):
+    write_cvat(tmp_path)
+    (tmp_path / 'labelmap.txt').unlink()
+    write(tmp_path / 'class_dict.csv', text)
+    assert read_data(tmp_path).classes == CLASSES
+    assert_scenes(read_data(tmp_path))
+
+
+@pytest.mark.parametrize(
+    ('write_format', 'file'), [(write_coco, TRAINING_FILE), (write_labelme, 'train/s0.json')]
+)
+def test_a_json_file_that_was_cut_short_is_named(tmp_path, write_format, file):
+    write_format(tmp_path)
+    write(tmp_path / file, '{"ima')
+    with pytest.raises(InputError, match=f'{file} is not valid JSON'):
+        read_data(tmp_path)
+
+
+def test_a_basis_is_fitted_to_the_shapes_of_any_format(tmp_path):
+    write_yolo(tmp_path)
+    shapes = list(shapes_in_folder(tmp_path))
+    assert [shape.class_name for shape in shapes] == ['cat', 'dog'] * 8
+    assert np.array_equal(shapes[1].mask, labels_of_scene(0) == 2)
 
 
 def each(part, **changes):

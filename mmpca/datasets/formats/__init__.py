@@ -20,6 +20,10 @@ FINDERS = (
 )
 
 
+class NoAnnotations(InputError):
+    """The folder has images, and nothing that could label them."""
+
+
 def find_listing(search: Search) -> Listing:
     if search.ann_file is not None:
         return coco.read_files(search, [search.ann_file])
@@ -39,7 +43,7 @@ def find_listing(search: Search) -> Listing:
             'JPEG, PNG or TIFF.'
         )
     folders.explain_mismatch(search)
-    raise InputError(
+    raise NoAnnotations(
         f'Found no annotations for the {len(scan.images)} images in {scan.root}, such as '
         f'{scan.images[0]}: put masks with the same names in masks/, or COCO, LabelMe or YOLO '
         'files beside them, or set photo_folder and mask_folder.'

@@ -12,14 +12,13 @@ from ..masks.drawing import Drawing, Figure
 from ..scan import (
     FileIndex,
     base_name,
-    composed,
     name_of,
     parent_of,
     split_named_in,
     words_in,
 )
 from ..survey import or_raise
-from .listing import Item, Listing, Search, json_has, parsing, read_json
+from .listing import Item, Listing, Search, class_name, id_of, json_has, parsing, read_json
 
 FORMAT = 'COCO JSON'
 # The other tasks' files in COCO's own folder.
@@ -34,7 +33,10 @@ def find(search: Search) -> Listing | None:
     per_folder = Counter(map(parent_of, files))
     files = [file for file in files if per_folder[parent_of(file)] <= MAX_FILES]
     verdicts = search.survey.of_files('JSON files', _is_coco, list(map(scan.path, files)))
-    files = [file for file, is_coco in zip(files, or_raise(verdicts), strict=True) if is_coco]
+    others = [file for file, is_coco in zip(files, or_raise(verdicts), strict=True) if not is_coco]
+    files = [file for file in files if file not in others]
+    for file in filter(split_named_in, others if files else []):
+        read_json(scan.path(file))  # stops at a split's file that was cut short
     files = [file for file in files if OTHER_TASKS.isdisjoint(words_in(base_name(file)))] or files
     if len({split_named_in(file) for file in files} - {None}) > 1:
         whole = [file for file in files if not split_named_in(file)]
@@ -62,7 +64,7 @@ def read_files(search: Search, files: list[str]) -> Listing:
                 if (photo := _find_photo(search, index, image, file)) is None:
                     continue
                 size = int(float(image.get('height') or 0)), int(float(image.get('width') or 0))
-                draw = functools.partial(_drawing, figures[_id(image['id'])], size, path)
+                draw = functools.partial(_drawing, figures[id_of(image['id'])], size, path)
                 item = Item(
                     scan.path(photo),
                     name_of(photo),
@@ -106,16 +108,11 @@ def _training_file(path: str) -> str | None:
     return str(other) if other != Path(path) and other.is_file() else None
 
 
-def _id(value: Any) -> str:
-    """Tools write 7, "7" and 7.0."""
-    return str(value).strip().removesuffix('.0')
-
-
 def _names(content: dict, path: str) -> dict[str, str]:
     """By id, in the order of the ids."""
     names: dict[str, str] = {}
     for category in content['categories']:
-        key, name = _id(category['id']), composed(str(category['name']))
+        key, name = id_of(category['id']), class_name(category['name'])
         if names.setdefault(key, name) != name:
             raise InputError(
                 f'{path} gives the id {key} to both {names[key]} and {name}: give each category '
@@ -131,9 +128,9 @@ def _read_categories(path: str) -> dict[str, dict[str, Any]]:
 
 def _categories(content: dict, path: str) -> dict[str, dict[str, Any]]:
     names = _names(content, path)
-    counts = Counter(names[_id(each['category_id'])] for each in content['annotations'])
-    by_name = {composed(str(each['name'])): each for each in content['categories']}
-    parents = {composed(str(each.get('supercategory'))) for name, each in by_name.items()
+    counts = Counter(names[id_of(each['category_id'])] for each in content['annotations'])
+    by_name = {class_name(each['name']): each for each in content['categories']}
+    parents = {class_name(each.get('supercategory') or 'none') for name, each in by_name.items()
                if each.get('supercategory') != name}  # fmt: skip
     return {
         name: dict(count=counts[name], is_parent=name in parents, colour=_colour(by_name[name]))
@@ -153,12 +150,12 @@ Annotation = tuple[dict, str, bool]  # with its class, and whether it is a crowd
 
 def _annotations_by_image(search: Search, content: dict, path: str) -> dict[str, list[Annotation]]:
     names = _names(content, path)
-    found: dict[str, list[Annotation]] = {_id(image['id']): [] for image in content['images']}
+    found: dict[str, list[Annotation]] = {id_of(image['id']): [] for image in content['images']}
     if len(found) < len(content['images']):
         raise InputError(f'Two images in {path} have the same id: give each its own.')
     marks = defaultdict(list)
     for each in content['annotations']:
-        marks[names[_id(each['category_id'])]].append(_is_marked_as_crowd(each))
+        marks[names[id_of(each['category_id'])]].append(_is_marked_as_crowd(each))
     # CVAT marks every brush mask as a crowd. Real crowds are a small part of their class.
     single = [name for name, marked in marks.items() if 2 * sum(marked) > len(marked)]
     search.problems.warn(
@@ -167,7 +164,7 @@ def _annotations_by_image(search: Search, content: dict, path: str) -> dict[str,
         *single,
     )
     for each in content['annotations']:
-        name, image = names[_id(each['category_id'])], _id(each['image_id'])
+        name, image = names[id_of(each['category_id'])], id_of(each['image_id'])
         if image in found:
             found[image].append((each, name, name not in single and _is_marked_as_crowd(each)))
         else:

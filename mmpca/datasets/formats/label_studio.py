@@ -16,7 +16,7 @@ from ..masks.regions import encode_mask
 from ..scan import FileIndex, base_name, composed, is_image, name_of, parent_of, read_bytes
 from ..survey import or_raise
 from .folders import splits_of_folders
-from .listing import Item, Listing, Search, parsing, read_json
+from .listing import Item, Listing, Search, class_name, id_of, parsing, read_json
 
 FORMAT = 'Label Studio'
 # task-1-annotation-2-by-USER-CONTROL-LABEL-0.png
@@ -32,7 +32,7 @@ def find(search: Search) -> Listing | None:
     brushes: dict[tuple[str, int], Strokes] = defaultdict(list)
     for file in scan.images:
         if 'task-' in file and (match := BRUSH_FILE.fullmatch(base_name(file))):
-            brushes[match[1], int(match[2])].append((composed(match[3]), scan.path(file)))
+            brushes[match[1], int(match[2])].append((class_name(match[3]), scan.path(file)))
     if not brushes:
         return None
     if listing := find_in_json(search, brushes):
@@ -55,8 +55,8 @@ def find_in_json(
         with parsing(path, f'{FORMAT} JSON'):
             for task in read_json(path):
                 if isinstance(task, dict) and 'id' in task and (image := _image_of(task)):
-                    tasks[str(task['id'])] = image, path
-                    annotations[str(task['id'])] |= _results(task)
+                    tasks[id_of(task['id'])] = image, path
+                    annotations[id_of(task['id'])] |= _results(task)
     if not tasks or not (brushes or any(any(each.values()) for each in annotations.values())):
         return None
     for (task, number), strokes in (brushes or {}).items():
@@ -140,7 +140,7 @@ def _strokes(results: list[Any]) -> Iterator[tuple[str, Any]]:
                 result.get('brushlabels') or result.get('polygonlabels') or result.get('labels')
             )
             if labels:
-                yield composed('-'.join(labels)), result
+                yield class_name('-'.join(labels)), result
 
 
 def _drawing(strokes: Strokes, path: str) -> Drawing:

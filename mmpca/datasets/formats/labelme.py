@@ -13,9 +13,9 @@ from PIL import Image
 from ...errors import InputError
 from ..masks.drawing import IGNORE_NAME, Drawing, Figure
 from ..masks.regions import encode_mask
-from ..scan import FileIndex, composed, name_of, parent_of, read_lines
+from ..scan import FileIndex, name_of, parent_of, read_lines
 from .folders import splits_of_folders
-from .listing import Item, Listing, Search, json_has, parsing, read_json
+from .listing import Item, Listing, Search, class_name, json_has, parsing, read_json
 
 FORMAT = 'LabelMe JSON'
 # As in LabelMe's own conversion to masks.
@@ -35,6 +35,8 @@ def find(search: Search) -> Listing | None:
         path = scan.path(file)
         if isinstance(header, InputError):
             problems.failed(path, str(header))
+        elif not header and index.find(file[: -len('.json')], file):
+            read_json(path)  # stops at an image's file that was cut short
         elif header:
             # Renaming an image and its file leaves the old name inside.
             found = index.find(file[: -len('.json')], file) or index.find(header['image'], file)
@@ -55,7 +57,7 @@ def find(search: Search) -> Listing | None:
     unlabelled = [
         Item(scan.path(p), name_of(p), splits[parent_of(p)]) for p in images if p not in items
     ]
-    listed = [composed(line) for file in scan.named('labels.txt', 'classes.txt')[:1]
+    listed = [class_name(line) for file in scan.named('labels.txt', 'classes.txt')[:1]
               for line in read_lines(scan.path(file))]  # fmt: skip
     classes = [name for name in dict.fromkeys([*listed, *sorted(names)]) if name != IGNORE_NAME]
     return Listing(FORMAT, [*items.values(), *unlabelled], classes=classes)
@@ -71,7 +73,7 @@ def _header(path: str) -> dict[str, Any] | None:
 
 
 def _label(shape: dict) -> str:
-    return composed(str(shape['label']).strip())
+    return class_name(shape['label'])
 
 
 def _drawing(path: str) -> Drawing:

@@ -1,6 +1,8 @@
 """What every format's reader returns: images, each with its annotation, before any is decoded."""
 
+import functools
 import json
+import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -10,7 +12,7 @@ from ...errors import InputError
 from ..masks.drawing import Drawing
 from ..masks.legend import Legend
 from ..problems import Problems
-from ..scan import Scan, read_bytes
+from ..scan import Scan, composed, read_bytes
 from ..survey import Survey
 
 
@@ -69,6 +71,20 @@ class Listing:
     mask_place: str | None = None
 
 
+@functools.lru_cache(maxsize=4096)
+def class_name(written: Any) -> str:
+    """With no stray spaces or control characters, so that files agree and a table stays one."""
+    spaced = ' '.join(composed('' if written is None else str(written)).split())
+    if not (name := ''.join(sign for sign in spaced if unicodedata.category(sign) != 'Cc')):
+        raise ValueError('a class has no name')
+    return name
+
+
+def id_of(value: Any) -> str:
+    """Tools write 7, "7" and 7.0."""
+    return str(value).strip().removesuffix('.0')
+
+
 def read_json(path: str) -> Any:
     try:
         return json.loads(read_bytes(path))
@@ -91,6 +107,6 @@ def parsing(path: str, format_name: str) -> Iterator[None]:
         yield
     except InputError:
         raise
-    except (LookupError, TypeError, ValueError, AttributeError) as error:
+    except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
         cause = f'it lacks the key or id {error.args[0]}' if isinstance(error, KeyError) else error
         raise InputError(f'{path} is not valid {format_name} ({cause}): export it again.') from None

@@ -32,6 +32,8 @@ def pair_files(
     """Each photo's mask: in the same place, or failing that wherever its name is unique."""
     best: dict[File, File] = {}
     for by_split, by_place in ((True, True), (True, False), (False, True), (False, False)):
+        if not by_split and all(any(file.split for file in side) for side in (photos, masks)):
+            break
         pairs: dict[File, File] = {}
         try:
             photo_groups, mask_groups = (_names(f, by_split, by_place) for f in (photos, masks))

@@ -19,7 +19,7 @@ from ..scan import (
     split_named_in,
 )
 from .folders import splits_of_folders
-from .listing import Item, Listing, Search, parsing
+from .listing import Item, Listing, Search, class_name, parsing
 
 FORMAT = 'YOLO polygons'
 
@@ -34,13 +34,15 @@ def find(search: Search) -> Listing | None:
         names = _class_names(content['names'])
         splits = _splits(search, content, path)
     texts = {composed(file[:-4]): file for file in scan.with_suffix('.txt')}
-    by_folder = splits_of_folders(scan.images)
+    by_folder, described_splits = splits_of_folders(scan.images), set(splits.values())
     items, bare, used = [], [], set()
     for photo in scan.images:
         stem = name_of(photo)
         beside = '/labels/'.join(f'/{stem}'.rsplit('/images/', 1))[1:]
         text = texts.get(beside) or texts.get(stem)
-        split = splits.get(photo) if splits else by_folder[parent_of(photo)]
+        # A folder's name counts for a split of which the description says nothing.
+        usual = by_folder[parent_of(photo)]
+        split = splits.get(photo) or (None if usual in described_splits else usual)
         if splits and not split and not text:
             problems.warn(f'{{n}} image[ is|s are] in no split of {path} (left out): {{}}.', photo)
             continue
@@ -108,7 +110,7 @@ def _class_names(names: Any) -> dict[int, str]:
     if isinstance(names, str):
         raise ValueError('names is no list')
     numbered = names.items() if isinstance(names, dict) else enumerate(names)
-    return dict(sorted((int(number), composed(name.strip())) for number, name in numbered))
+    return dict(sorted((int(number), class_name(name)) for number, name in numbered))
 
 
 def _splits(search: Search, content: dict[str, Any], path: str) -> dict[str, str]:

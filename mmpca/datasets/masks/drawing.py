@@ -98,12 +98,10 @@ def rasterise(
         where = f'{figure.called} in {paths[1]}'
         try:
             runs, note = _runs(figure, drawing.normalised, said, canvas, where)
-        except (TypeError, ValueError) as error:
+        except (TypeError, ValueError, OverflowError, AttributeError) as error:
             if isinstance(error, InputError):
                 raise
-            raise InputError(
-                f'The shape of {where} is not valid ({error}): export it again.'
-            ) from None
+            raise InputError(f'Cannot draw {where} ({error}): export it again.') from None
         if runs and orientation != 1:
             runs = encode_mask(turn_upright(decode_mask(runs, canvas), orientation))['counts']
         if note:
