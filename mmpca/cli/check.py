@@ -1,6 +1,7 @@
 """`mmpca check`: what a data set holds, what is wrong with it, and a contact sheet."""
 
 import argparse
+import re
 from pathlib import Path
 from typing import Any
 
@@ -52,7 +53,7 @@ def add_data_options(parser: argparse.ArgumentParser) -> None:
     add('--mask-frame', choices=('upright', 'stored'), help='for images with an EXIF rotation')
     add('--no-check-aspect', dest='check_aspect', action='store_false', default=None,
         help='allow masks that are stretched')  # fmt: skip
-    add('--ignore-index', type=int, help='the mask value that means "ignore"')
+    add('--ignore-index', type=_value_or_colour, help='the value or #RRGGBB that means "ignore"')
     add('--reduce-zero-label', action='store_true', default=None, help='ignore class 0')
     add('--classes', nargs='+', help='names for the mask values, or the classes of shapes to keep')
 
@@ -63,3 +64,7 @@ def data_options(options: argparse.Namespace) -> dict[str, Any]:
 
     given = {key: getattr(options, key) for key in OPTIONS}
     return {key: value for key, value in given.items() if value not in (None, 'auto')}
+
+
+def _value_or_colour(text: str) -> int | str:
+    return text if re.fullmatch('#[0-9A-Fa-f]{6}', text) else int(text)

@@ -154,8 +154,7 @@ def _require_two_labels(samples: Sequence[Sample], data: Data) -> None:
     labels = [label for label, areas in enumerate(columns) if any(areas)]
     if len(labels) < 2:
         state = f'holds only class {labels[0]}' if any(labels) else 'is empty'
-        advice = ' '.join(data.problems[:1]) or 'check the masks, or set mask_values.'
         raise InputError(
             f'Every training mask, such as {samples[0].annotation_file}, {state} ({data.coding}), '
-            f'so there is nothing to learn: {advice}'
+            f'so there is nothing to learn: check the masks, or set mask_values.'
         )

@@ -81,7 +81,8 @@ def label_masks(
         # Where objects have masks of their own, these are of classes.
         asked = 'auto' if is_auto and items[0].object_mask else options.mask_values
         meaning = decide_meaning(by_legend[None], asked, options.ignore_index, named or None)
-        search.problems.warn('{}', *filter(None, [meaning.doubt]))
+        if meaning.doubt and not options.reduce_zero_label:
+            search.problems.warn('{}', meaning.doubt)
         codings, count = {None: meaning.coding}, meaning.num_classes
         names, colours = meaning.names, meaning.colours
     else:

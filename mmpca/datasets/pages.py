@@ -9,6 +9,8 @@ from ..errors import InputError
 
 MAX_PIXELS = 150_000_000
 MAX_BANDS = 16
+# A real opacity is 0 or full nearly everywhere.
+OPACITY_SHARE = 0.9
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,13 @@ def turn_upright(pixels: np.ndarray, orientation: int) -> np.ndarray:
     rows = -1 if orientation in (3, 4, 7, 8) else 1
     columns = -1 if orientation in (2, 3, 6, 7) else 1
     return np.ascontiguousarray(pixels[::rows, ::columns])
+
+
+def is_opacity(alpha: np.ndarray) -> bool:
+    opaque = alpha >= 0.99 * (1 if alpha.dtype.kind == 'f' else np.iinfo(alpha.dtype).max)
+    if alpha.dtype.kind == 'f' and alpha.max() > 1:
+        return False
+    return bool(opaque.any() and (opaque | (alpha == 0)).mean() >= OPACITY_SHARE)
 
 
 def check_size(size: tuple[int, ...], path: Path) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..errors import InputError
 from .images import open_pages, page_count
-from .pages import MAX_BANDS, Page
+from .pages import MAX_BANDS, Page, is_opacity
 from .scan import read_bytes
 
 # The share of an image's pixels, at each end, that may be dead or hot.
@@ -118,6 +118,7 @@ class PhotoFacts(NamedTuple):
     low: list[float | None]  # for each band, unless it is 8-bit
     high: list[float | None]
     digest: str  # of the whole file
+    has_unused_band: bool
     paged: bool = False
 
 
@@ -145,7 +146,10 @@ def summarise_photo(path: str) -> list[PhotoFacts]:
             ranges = [] if pixels.dtype == np.uint8 else _ranges(pixels, page)
             low, high = [each[0] for each in ranges], [each[1] for each in ranges]
             bands, depth = pixels.shape[2], depth_of(pixels)
-            facts.append(PhotoFacts(upright, page.orientation, bands, depth, low, high, digest))
+            unused = not (page.alpha is None or page.alpha_is_band or is_opacity(page.alpha))
+            facts.append(
+                PhotoFacts(upright, page.orientation, bands, depth, low, high, digest, unused)
+            )
     return facts
 
 

@@ -3,6 +3,7 @@
 import colorsys
 import logging
 import os
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -34,7 +35,7 @@ def read_data(
     mask_values: Any = 'auto',
     mask_frame: str = 'auto',
     check_aspect: bool = True,
-    ignore_index: int = IGNORE,
+    ignore_index: Any = IGNORE,
     reduce_zero_label: bool = False,
     classes: Sequence[str] | None = None,
 ) -> Data:
@@ -51,7 +52,7 @@ def read_data(
             each class's value or colour.
         mask_frame: `auto`, `upright` or `stored`, for images with an EXIF rotation.
         check_aspect: Stop at a mask whose aspect ratio is not its image's.
-        ignore_index: The value in the files that means "ignore". In labels it is always 255.
+        ignore_index: The value or colour that means "ignore". In labels it is always 255.
         reduce_zero_label: Ignore class 0 and move the others down, as in MMSeg.
         classes: Names for the mask values. For shapes, the classes to keep, in this order.
 
@@ -95,6 +96,8 @@ def survey_data(
     places = {key: None if value is None else str(value) for key, value in places.items()}
     if options.get('classes'):
         options['classes'] = [composed(str(name)) for name in options['classes']]
+    for key in {'mask_values', 'ignore_index'} & options.keys():
+        options[key] = _with_triples(options[key])
     is_placed = any(places[key] for key in ('photo_folder', 'mask_folder', 'ann_file'))
     with collector_paused():
         scan = Scan(Path(folder).expanduser(), descend=not is_placed)
@@ -105,10 +108,22 @@ def survey_data(
             search.survey.save()
 
 
+def _with_triples(value: Any) -> Any:
+    """Colours may be written as in class names and messages, `#RRGGBB`."""
+    if isinstance(value, str) and re.fullmatch('#[0-9A-Fa-f]{6}', value):
+        return tuple(bytes.fromhex(value[1:]))
+    return tuple(map(_with_triples, value)) if isinstance(value, list | tuple) else value
+
+
 def _read(search: Search, listing: Listing, options: LabelOptions) -> Data:
     problems = search.problems
     is_listed = apply_lists(search, listing)
     items = _annotated(search, listing, is_listed)
+    folders = {os.path.dirname(item.photo) for item in items}
+    problems.warn(
+        '{n} file[ is|s are] in a format that is not read (left out): {}. Save as PNG or TIFF.',
+        *(path for path in search.scan.unread() if os.path.dirname(path) in folders),
+    )
     photos = _photo_facts(search, items)
     items = [item for item in items if item.photo in photos]
     if not items:
@@ -179,6 +194,11 @@ def _photo_facts(search: Search, items: list[Item]) -> Photos:
             search.problems.failed(path, str(result))
         else:
             photos[path] = [PhotoFacts(*page) for page in result]
+    search.problems.warn(
+        '{n} image[ has|s have] an alpha channel that varies and is not used: {}. If it is a band, '
+        'save the images as TIFF.',
+        *(path for path, pages in photos.items() if pages[0].has_unused_band),
+    )
     return photos
 
 
@@ -251,5 +271,9 @@ def _report_missing_classes(data: Data, problems: Problems) -> None:
         'learnt: {}. Move some of those images to training.',
         *(name for name, a, b in zip(data.classes, trained, held_out, strict=True) if b and not a),
     )
+    if sum(trained) < 2:
+        problems.warn(
+            'All training masks in {} hold one class, so there is nothing to learn.', data.root
+        )
     if not data.test:
         problems.warn('There is no test image in {}, so a model cannot be scored.', data.root)

@@ -16,6 +16,10 @@ SUFFIXES = (
     '.avif', '.bmp', '.gif', '.heic', '.heif', '.jfif', '.jp2', '.jpeg', '.jpg', '.pgm', '.png',
     '.ppm', '.tif', '.tiff', '.webp',
 )  # fmt: skip
+UNREAD_SUFFIXES = (
+    '.arw', '.cr2', '.cr3', '.czi', '.dcm', '.dng', '.exr', '.h5', '.jxl', '.mat', '.mha', '.nd2',
+    '.nef', '.nii', '.nii.gz', '.npy', '.npz', '.nrrd', '.psd', '.svs',
+)  # fmt: skip
 SPLIT_WORDS = {
     'train': 'train', 'training': 'train', 'val': 'val', 'valid': 'val', 'validation': 'val',
     'test': 'test', 'testing': 'test', 'tr': 'train', 'ts': 'test',
@@ -97,6 +101,10 @@ class Scan:
 
     def with_suffix(self, *suffixes: str) -> list[str]:
         return [file for file in self.files if file.lower().endswith(suffixes)]
+
+    def unread(self) -> list[str]:
+        """The paths of images and arrays in formats that we have no decoder for."""
+        return [self.path(file) for file in self.with_suffix(*UNREAD_SUFFIXES)]
 
     def named(self, *names: str) -> list[str]:
         return [file for file in self.with_suffix(*names) if base_name(file).lower() in names]

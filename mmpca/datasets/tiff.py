@@ -11,13 +11,11 @@ import tifffile
 from PIL import Image
 
 from ..errors import InputError
-from .pages import MAX_BANDS, Page, check_size
+from .pages import MAX_BANDS, Page, check_size, is_opacity
 
 SIGNATURES = (b'II*\0', b'MM\0*', b'II+\0', b'MM\0+')
 GDAL_NODATA = 42113
 JPEG_COMPRESSIONS = (6, 7)
-# A real opacity is 0 or full nearly everywhere.
-OPACITY_SHARE = 0.9
 
 
 class Slice(NamedTuple):
@@ -71,7 +69,8 @@ class TiffPages:
             indices=indices,
             orientation=self.header(index)[1],
             lossy=first.compression in JPEG_COMPRESSIONS,
-            alpha_is_band=alpha is not None and not _is_opacity(alpha),
+            # GDAL and tifffile declare any fourth band an opacity, so its values have to tell.
+            alpha_is_band=alpha is not None and not is_opacity(alpha),
             no_data=None if no_data is None else float(no_data),
         )
 
@@ -104,9 +103,3 @@ def open_tiff(file: BinaryIO, path: Path) -> Iterator[TiffPages]:
             yield TiffPages(opened, path)
     except struct.error as error:
         raise ValueError('truncated') from error
-
-
-def _is_opacity(alpha: np.ndarray) -> bool:
-    """GDAL and tifffile declare any fourth band an opacity, so its values have to tell."""
-    opaque = alpha == (1 if alpha.dtype.kind == 'f' else np.iinfo(alpha.dtype).max)
-    return bool(opaque.any() and (opaque | (alpha == 0)).mean() >= OPACITY_SHARE)

@@ -183,6 +183,7 @@ def test_ambiguous_values_stop_until_an_option_settles_them(
         ([regions(0, 255)], 'png', dict(mask_values='ids'), 'is empty'),
         ([regions(0, 1)], 'jpg', {}, r'0\.jpg holds'),
         ([regions(0, 128, 255)], 'jpg', {}, r'0\.jpg holds'),
+        ([regions(BLACK, RED, (255, 50, 0))], 'jpg', {}, r'0\.jpg holds'),
         ([noise_photo(SIZE)], 'png', {}, r'0\.png holds'),
         (
             [regions(0, 5, 9)],
@@ -299,13 +300,30 @@ ORANGE, WHITE = (255, 50, 0), (255, 255, 255)
             (0, 1),
         ),
         ([regions(0, 85, 170, 255)], ['background', '#555555', '#AAAAAA', '#FFFFFF'], (0, 1, 2, 3)),
-        ([regions(0, 1, 2) * np.uint16(500)], ['background', 'value_500', 'value_1000'], (0, 1, 2)),
+        (
+            [regions(0, 1, 2) * np.uint16(100) + regions(0, 1, 1) * np.uint16(200)],
+            ['background', 'value_300', 'value_400'],
+            (0, 1, 2),
+        ),
     ],
 )
 def test_each_colour_is_a_class_named_by_it(tmp_path, masks, classes, last):
     found, dataset = labels_in(folder_of(tmp_path, masks))
     assert dataset.metainfo['classes'] == classes
     assert np.array_equal(found[-1], regions(*last))
+
+
+def test_a_colour_can_be_ignored(tmp_path):
+    found, dataset = labels_in(
+        folder_of(tmp_path, [regions(BLACK, RED, GREEN)]), ignore_index='#00ff00'
+    )
+    assert np.array_equal(found[0], regions(0, 1, 255))
+    assert dataset.metainfo['classes'] == ['background', '#FF0000']
+
+
+def test_minus_one_is_ignored(tmp_path):
+    folder_of(tmp_path, [regions(0, 1, 2, 3).astype(np.int32) - 1], 'tif')
+    assert np.array_equal(labels_in(tmp_path)[0][0], regions(255, 0, 1, 2))
 
 
 def test_names_for_colours_need_their_order(tmp_path):

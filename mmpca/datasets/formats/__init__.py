@@ -1,8 +1,5 @@
 """A module for each format. Its `find` returns a `Listing`, or None if the folder is not of it."""
 
-from collections import Counter
-from pathlib import Path
-
 from ...errors import InputError, first_few
 from . import coco, folders, label_studio, labelme, voc, yolo
 from .listing import Listing, Search
@@ -33,18 +30,15 @@ def find_listing(search: Search) -> Listing:
         if listing := find(search):
             return listing
     scan = search.scan
-    if not scan.images:
-        kinds = [
-            kind for kind, _ in Counter(Path(file).suffix for file in scan.files).most_common()
-        ]
-        others = f', only {first_few(kinds)} files' if kinds else ''
+    if unread := scan.unread():
         raise InputError(
-            f'{scan.root} holds no images{others}: give the folder of a data set, with images as '
-            'JPEG, PNG or TIFF.'
+            f'Cannot read the format of {first_few(unread, 3)}: save them as PNG or TIFF.'
         )
+    if not scan.images:
+        raise InputError(f'{scan.root} holds no images: give the folder of a data set.')
     folders.explain_mismatch(search)
     raise NoAnnotations(
         f'Found no annotations for the {len(scan.images)} images in {scan.root}, such as '
-        f'{scan.images[0]}: put masks with the same names in masks/, or COCO, LabelMe or YOLO '
-        'files beside them, or set photo_folder and mask_folder.'
+        f"{scan.images[0]}: add masks/ with the same names, COCO or LabelMe JSON, or YOLO's labels/ "
+        'and data.yaml; or set photo_folder and mask_folder.'
     )

@@ -1,6 +1,7 @@
 """Images and mask files: in folders under their usual names, or side by side."""
 
 import functools
+import os
 from collections.abc import Iterable
 from itertools import chain
 from pathlib import Path
@@ -123,7 +124,12 @@ def pair_kinds(search: Search, photos: Kinds, masks: Kinds) -> Listing | None:
         used += photos[kind] if found else []
     if not pairs:
         return None
-    orphans = [file.path for files in masks.values() for file in files if file not in owners]
+    orphans = [
+        file.path
+        for files in masks.values()
+        for file in files
+        if file not in owners and file.stem.endswith(search.mask_suffix or '')
+    ]
     search.problems.warn('{n} mask[ has|s have] no image (left out): {}.', *orphans)
     by_case = len({file.stem for file in used}) == 1 < len(used)
     items = []
@@ -138,8 +144,9 @@ def pair_kinds(search: Search, photos: Kinds, masks: Kinds) -> Listing | None:
                 own.path if own else None,
             )
         )
-    place = Path(next(iter(pairs.values())).path).parent
-    return Listing('folders of images and masks', items, mask_place=str(place))
+    paths = [mask.path for mask in pairs.values()]
+    place = os.path.commonpath([os.path.dirname(min(paths)), os.path.dirname(max(paths))])
+    return Listing('folders of images and masks', items, mask_place=place or '.')
 
 
 def files_in(search: Search, folder: str) -> list[File]:

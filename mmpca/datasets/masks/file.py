@@ -73,6 +73,8 @@ class MaskFile:
             )
         if colours.dtype.kind == 'f':
             colours = np.nan_to_num(colours)
+        if colours.dtype.kind != 'u' and colours.min() == -1 and colours.max() < 255:
+            colours = np.where(colours == -1, 255, colours.astype(np.float32))  # "ignore"
         alpha = None if page.alpha is None else _as_bytes(page.alpha)
         indices, alpha = (
             None if each is None else turn_upright(each, page.orientation)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, NoReturn
 
 from ...errors import InputError, first_few
 from .coding import IGNORE, MaskCoding
-from .file import BLACK, CLEAR, GREY, WHITE, colour_of, tone_of, value_of
+from .file import BLACK, CLEAR, GREY, WHITE, WIDE, colour_of, tone_of, value_of
 from .legend import BACKGROUND, VOC_VOID, Colour, voc_colour
 from .summary import HUE_TOLERANCE, JPEG_NOISE, MaskSummary
 
@@ -90,7 +90,7 @@ def decide_meaning(
         return _as_ids(masks, ignore_value, guessed=not expects_ids)
     if binary_obstacle is None:
         return _as_binary(masks)
-    if meaning := _as_colours(masks):
+    if meaning := _as_colours(masks, ignore_value):
         return meaning
     is_picture = id_obstacle is None or id_obstacle[0].ids is None or id_obstacle[0].lossy
     _ambiguous(*(binary_obstacle if is_picture or id_obstacle is None else id_obstacle))
@@ -144,7 +144,15 @@ def _obstacle_to_binary(masks: Masks) -> Masks | None:
         hues = zip(mask.hue or (), first.hue or (), strict=False)
         if mask.hue != first.hue and any(abs(one - other) > HUE_TOLERANCE for one, other in hues):
             return mask, first
-    return _two_colours(masks, BLACK) or _two_colours(masks, CLEAR) or None
+    return _two_colours(masks, BLACK) or _two_colours(masks, CLEAR) or _two_wide_values(masks)
+
+
+def _two_wide_values(masks: Masks) -> Masks | None:
+    """16-bit values that differ, though they round to one byte."""
+    hard = [mask for mask in masks if not mask.blends]
+    wide = {tone - WIDE: mask for mask in hard for tone in mask.tones if tone > WHITE}
+    is_two = wide and (min(wide) < 0.95 * max(wide) or any(len(m.tones) > 2 for m in wide.values()))
+    return (wide[min(wide)], wide[max(wide)]) if is_two else None
 
 
 def _obstacle_to_ids(masks: Masks, ignore_value: int, named: int | None) -> Masks | None:
@@ -258,6 +266,9 @@ def _as_ids(masks: Masks, ignore_value: int, guessed: bool = False) -> Meaning:
     tones = [palette.get(index, tone_of(voc_colour(index))) for index in range(count)]
     if palette and len(set(tones)) == count and any(tone % GREY for tone in tones):
         meaning = meaning._replace(names=_names(tones), colours=list(map(colour_of, tones)))
+    if guessed and 0 not in used:
+        doubt = 'No mask has the value 0. If the classes count from 1, set reduce_zero_label=True.'
+        return meaning._replace(doubt=doubt)
     each_once = statistics.fmean(mask.whole for mask in masks) > 0.9
     if guessed and count > SURELY_OBJECTS and each_once and all(0 in (m.ids or ()) for m in masks):
         doubt = (
@@ -283,7 +294,7 @@ def _as_objects(masks: Masks) -> Meaning:
     return Meaning(MaskCoding('instances', ignore_value=IGNORE if outlined else None), 2)
 
 
-def _as_colours(masks: Masks) -> Meaning | None:
+def _as_colours(masks: Masks, ignore_value: Any) -> Meaning | None:
     """One class for each flat colour or grey level, unless they could mean something else."""
     if any(mask.lossy or mask.painted < 0.7 for mask in masks):
         return None
@@ -298,10 +309,10 @@ def _as_colours(masks: Masks) -> Meaning | None:
         return None
     if all(tone % GREY == 0 or tone > WHITE for tone in tones) and not _are_grey_classes(masks):
         return None
-    void = tone_of(VOC_VOID)
-    is_voc = void in tones and set(tones) <= {tone_of(voc_colour(n)) for n in range(256)}
-    if is_voc:
-        tones.remove(void)
+    ignored = None if ignore_value == IGNORE else ignore_value
+    if tone_of(VOC_VOID) in tones and set(tones) <= {tone_of(voc_colour(n)) for n in range(256)}:
+        ignored = ignored or VOC_VOID
+    tones = [tone for tone in tones if ignored is None or tone != tone_of(ignored)]
     if CLEAR in tones and not any({BLACK, CLEAR} <= set(mask.tones) for mask in masks):
         tones = sorted({BLACK, *tones} - {CLEAR})
     ground, frames = Counter(mask.rim for mask in masks).most_common(1)[0]
@@ -309,7 +320,6 @@ def _as_colours(masks: Masks) -> Meaning | None:
     if ground in tones and (is_white or tones[0] > BLACK):
         tones.sort(key=lambda tone: tone != ground)
     values = [colour_of(tone) if 0 <= tone <= WHITE else value_of(tone) for tone in tones]
-    ignored = VOC_VOID if is_voc else None
     coding = MaskCoding('listed', values=tuple(values), ignore_value=ignored, soft=soft)
     is_coloured = any(tone % GREY and 0 < tone < WHITE for tone in tones)
     doubt = 'The masks have blended edges: pixels between the flat colours are ignored.'
@@ -349,6 +359,8 @@ def _names(tones: Sequence[int]) -> list[str]:
 
 
 def _values_in(mask: MaskSummary) -> str:
+    if mask.lossy:
+        return 'more than black and one bright colour, blurred by JPEG'
     if mask.palette:
         pairs = zip(mask.ids or (), mask.palette, strict=True)
         return first_few([f'{index}={colour_of(tone)}' for index, tone in pairs])

@@ -14,8 +14,9 @@ from .file import BLACK, CLEAR, MaskFile, distinct
 MAX_TONES = 256
 # How far JPEG moves a value, away from edges.
 JPEG_NOISE = 16
-# How far apart the channels of two blurred colours may be, at equal brightness, to be one hue.
-HUE_TOLERANCE = 0.12
+# How far apart the channels of two colours may be, at equal brightness, to count as one hue: where
+# they are flat, and near edges.
+HUE_TOLERANCE, EDGE_HUE_TOLERANCE = 0.12, 0.25
 # Below this peak, values in thin bands are class numbers: nobody anti-aliases so dim a mask.
 DIMMEST_BLURRED = 64
 NEIGHBOURHOOD = np.ones((5, 5), np.uint8)
@@ -29,7 +30,7 @@ class MaskSummary(NamedTuple):
         palette: The tone of each of those, in a palette image.
         tones: What the mask is painted with, the commonest first, less the blends of soft edges.
         blends: How many other tones it has.
-        painted: The share of its pixels that have one of `tones`.
+        painted: The share of its opaque pixels that have one of `tones`.
         rim: The commonest tone along the frame.
         level: The typical strength of the bright part; 0 for an empty mask.
         hue: That part's colour at full brightness; None for an empty mask or a cut-out.
@@ -72,16 +73,19 @@ def summarise_mask(path: str) -> list[MaskSummary]:
 def _summary(file: MaskFile, path: str, digest: str) -> MaskSummary:
     strength, ids, tones = file.strength, file.ids, file.tones
     histogram = _histogram(strength)
-    peak = int(np.flatnonzero(histogram)[-1])
+    peak = int(strength.max())
     strong, top = strength > peak / 2, (3 * peak + 3) // 4
     levels = np.cumsum(histogram * (np.arange(256) > peak / 2))
-    two_tone = not peak or _only_soft_edges_between(strength, np.flatnonzero(histogram), file.lossy)
+    values = np.flatnonzero(histogram)
+    # Many values just under the peak are the ringing of a JPEG that was saved again without loss.
+    rings = file.lossy or int((values > max(0.9 * peak, 200)).sum()) > 5
+    two_tone = not peak or _only_soft_edges_between(strength, values, rings)
     hue = None
     paints, blends, painted = _paints(tones)
     if file.is_cutout:
         two_tone = two_tone and not (len(set(paints) - {CLEAR}) > 1 and painted > 0.9)
     elif peak:
-        hue, single_hue = _hue(file, strong if file.lossy else strength > peak / 8)
+        hue, single_hue = _hue(file.colours, strong if rings else strength > peak / 8, rings)
         two_tone = two_tone and single_hue
     used = None if ids is None else np.flatnonzero(_histogram(ids))
     palette = []
@@ -142,7 +146,7 @@ def _paints(tones: np.ndarray) -> tuple[list[int], int, float]:
         if (~solid).sum() > max(4, solid.sum()):
             is_paint = solid
     order = np.argsort(-counts[is_paint], kind='stable')
-    share = float(counts[is_paint].sum() / flat.size)
+    share = 1 - float(counts[~is_paint].sum() / max(1, counts[found != CLEAR].sum()))
     return found[is_paint][order].tolist(), int((~is_paint).sum()), share
 
 
@@ -159,8 +163,6 @@ def _only_soft_edges_between(strength: np.ndarray, values: np.ndarray, lossy: bo
     Blur gives many values, some of them high, in bands that are nowhere flat. Labels fill areas.
     """
     peak = int(values[-1])
-    # Many values just under the peak are the ringing of a JPEG that was saved again without loss.
-    lossy = lossy or int((values > max(0.9 * peak, 200)).sum()) > 5
     noise = JPEG_NOISE if lossy else 0
     values = values[(values > 2 * noise) & (values < peak - 3 * noise)]
     if not len(values):
@@ -173,15 +175,20 @@ def _only_soft_edges_between(strength: np.ndarray, values: np.ndarray, lossy: bo
     return bool(flat[between].mean() <= 0.1)
 
 
-def _hue(file: MaskFile, painted: np.ndarray) -> tuple[list[float], bool]:
+def _hue(colours: np.ndarray, painted: np.ndarray, lossy: bool) -> tuple[list[float], bool]:
     """The typical hue of the `painted` pixels, and whether it is the only one."""
-    if file.colours.shape[2] == 1:
+    if colours.shape[2] == 1:
         return [1.0, 1.0, 1.0], True
     # JPEG smears colour across edges.
     inner = cv2.erode(painted.view(np.uint8), NEIGHBOURHOOD).view(bool)
-    colours = file.colours[inner if file.lossy and inner.any() else painted]
-    colours = colours[:: 1 + len(colours) // 100_000].astype(np.float32)
-    hues = colours / colours.max(axis=1, keepdims=True)
+    chosen = np.flatnonzero(inner if lossy and inner.any() else painted)
+    chosen = chosen[:: 1 + len(chosen) // 100_000]
+    hues = colours.reshape(-1, 3)[chosen].astype(np.float32)
+    hues /= hues.max(axis=1, keepdims=True)
     typical = np.median(hues, axis=0)
-    stray = (np.abs(hues - typical) > HUE_TOLERANCE).any(axis=1).mean()
-    return typical.tolist(), bool(stray <= (0.02 if file.lossy else 0))
+    distances = np.abs(hues - typical).max(axis=1)
+    is_stray = distances > EDGE_HUE_TOLERANCE
+    if lossy:
+        steps = cv2.morphologyEx(colours, cv2.MORPH_GRADIENT, NEIGHBOURHOOD).reshape(-1, 3)[chosen]
+        is_stray |= (distances > HUE_TOLERANCE) & (steps.max(axis=1) <= JPEG_NOISE)
+    return typical.tolist(), bool(is_stray.mean() <= (0.02 if lossy else 0))
