@@ -243,6 +243,11 @@ def label_drawings(
         shift = options.reduce_zero_label
         counts = [(label - shift, area) for label, area in counts if label >= shift]
         pages[item.photo] = [Labelled(coding, counts, regions, result['order'])]
+    labels_drawn = {region.label for [page] in pages.values() for region in page.regions or ()}
+    if labels_drawn == {-1}:
+        search.problems.refuse(
+            '{} has only boxes: export polygons or masks instead.', items[0].sources[0]
+        )
     return Labelling(
         pages, coding, len(names), names, [listing.colours.get(name) for name in names]
     )

@@ -249,6 +249,14 @@ def test_a_coco_annotation_that_is_left_out_is_named(tmp_path, change, problem, 
     assert sum(map(len, read_objects(data, data.train))) == 11
 
 
+def test_an_export_of_boxes_alone_is_refused(tmp_path):
+    write_coco(tmp_path)
+    for path in tmp_path.glob('annotations/*'):
+        edit_json(path, each('annotations', segmentation=lambda _: []))
+    with pytest.raises(InputError, match='only boxes'):
+        read_data(tmp_path)
+
+
 def test_two_coco_categories_cannot_share_an_id(tmp_path):
     write_coco(tmp_path)
     edit_json(tmp_path / TRAINING_FILE, each('categories', id=lambda _: 1))

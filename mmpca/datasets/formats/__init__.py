@@ -39,6 +39,6 @@ def find_listing(search: Search) -> Listing:
     folders.explain_mismatch(search)
     raise NoAnnotations(
         f'Found no annotations for the {len(scan.images)} images in {scan.root}, such as '
-        f"{scan.images[0]}: add masks/ with the same names, COCO or LabelMe JSON, or YOLO's labels/ "
-        'and data.yaml; or set photo_folder and mask_folder.'
+        f"{scan.images[0]}: add masks/ with the same names, COCO or LabelMe JSON, or YOLO's "
+        'labels/ and data.yaml; or set photo_folder and mask_folder.'
     )
