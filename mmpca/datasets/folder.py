@@ -9,13 +9,20 @@ from mmengine.logging import MMLogger
 from mmseg.datasets import BaseSegDataset
 from mmseg.registry import DATASETS
 
-from ..errors import InputError
+from ..errors import InputError, first_few
 from .formats import find_listing
 from .formats.folders import files_in
 from .formats.listing import Item, Listing, Search
 from .masks.coding import IGNORE
 from .photo_coding import PhotoCoding
-from .reading import BINARY_PALETTE, OPTIONS, data_folder, require_no_errors, survey_data
+from .reading import (
+    BINARY_PALETTE,
+    OPTIONS,
+    data_folder,
+    present_classes,
+    require_no_errors,
+    survey_data,
+)
 from .samples import Data, Sample, check_split
 from .transforms import own_pipeline
 
@@ -79,7 +86,6 @@ class MaskFolderDataset(BaseSegDataset):
                 'to those that matter.'
             )
         self.samples, self.coding = data.split(split, held_out), data.coding
-        self.has_names = data.is_named
         if split in ('train', 'tune_train'):
             _require_two_labels(self.samples, data)
         log_reading(data, f'{len(self.samples)} {split} images')
@@ -139,7 +145,7 @@ def log_reading(data: Data, used: str) -> None:
     """Say what was read and by which rules, and what is wrong with it."""
     logger = MMLogger.get_current_instance()
     rules = (
-        f'{data.root}: {data.format}, with {len(data.classes)} classes; {data.coding}. '
+        f'{data.root}: {data.format}, with the classes {first_few(data.classes, 8)}; {data.coding}. '
         f'Images: {data.photo_coding}. Split by {data.split_rule}.'
     )
     lines = [(logging.INFO, rules), (logging.INFO, f'{data.root}: {used}.')]
@@ -150,10 +156,9 @@ def log_reading(data: Data, used: str) -> None:
 
 
 def _require_two_labels(samples: Sequence[Sample], data: Data) -> None:
-    columns = zip(*(sample.class_pixels for sample in samples), strict=True)
-    labels = [label for label, areas in enumerate(columns) if any(areas)]
-    if len(labels) < 2:
-        state = f'holds only class {labels[0]}' if any(labels) else 'is empty'
+    present = present_classes(data, samples)
+    if len(present) < 2:
+        state = 'is empty' if present in ([], data.classes[:1]) else f'holds only {present[0]}'
         raise InputError(
             f'Every training mask, such as {samples[0].annotation_file}, {state} ({data.coding}), '
             f'so there is nothing to learn: check the masks, or set mask_values.'

@@ -1,5 +1,6 @@
 """Fitting a config to its data before anything is built, and its data to a trained model."""
 
+import logging
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,9 @@ from ..errors import InputError, first_few
 from .masks.coding import IGNORE
 from .masks.legend import BACKGROUND
 from .photo_coding import PhotoCoding
-from .reading import OPTIONS
+from .problems import Problems
+from .reading import OPTIONS, UNTRAINED, present_classes
+from .splits import LEAK
 
 LOADERS = ('train_dataloader', 'val_dataloader', 'test_dataloader')
 SEMANTIC = (
@@ -44,6 +47,8 @@ def fit_config_to_data(config: Config, overridden: Collection[str] = ()) -> None
     for each in (*training[1:], *others):
         # Another folder or file would learn other ranges, and may number its classes otherwise.
         if any(each.get(key) != training[0].get(key) for key in ('data_root', 'ann_file')):
+            if any(each is other for other in others):
+                _compare(dataset, _built(each), each)
             _follow(each, dataset.metainfo)
     if _feeds_model(config.train_dataloader.dataset):
         adapt_to_bands(config, PhotoCoding(**coding).channels)
@@ -102,6 +107,8 @@ def _adapt_backbone(backbone: dict[str, Any], channels: int, owner: Any = None) 
             _adapt_backbone(each, channels)
     elif backbone.get('in_channels') != channels:
         backbone['in_channels'] = channels
+        if 'frozen_stages' in backbone:  # bands that share a frozen filter could not be told apart
+            backbone['frozen_stages'] = -1
         places = (
             (owner, 'pretrained'),
             (backbone, 'pretrained'),
@@ -139,6 +146,26 @@ def _built(dataset: Mapping[str, Any]) -> Any:
     return DATASETS.build({**dataset, 'pipeline': [], 'lazy_init': True, '_scope_': scope})
 
 
+def _compare(training: Any, held_out: Any, options: dict[str, Any]) -> None:
+    """Report what one reading would, for splits that are read apart."""
+    problems = Problems()
+    trained = {key: each.image_file for each in training.samples for key in each.copy_keys}
+    copies = {
+        f'{trained[key]} = {each.image_file}'
+        for each in held_out.samples
+        for key in each.copy_keys
+        if key in trained
+    }
+    problems.warn(LEAK, *sorted(copies))
+    if training.data.is_named and held_out.data.is_named:
+        seen, tested = (present_classes(each.data, each.samples) for each in (training, held_out))
+        problems.warn(UNTRAINED, *(name for name in tested if name not in seen))
+        if _kind(options) in INSTANCE and set(training.data.classes) < set(held_out.data.classes):
+            options.setdefault('classes', list(training.metainfo['classes']))
+    for line in problems.warnings:
+        print_log(line, logger='current', level=logging.WARNING)
+
+
 def _follow(dataset: dict[str, Any], trained_on: Mapping[str, Any]) -> None:
     dataset.setdefault('photo_coding', dict(trained_on.get('photo_coding', {})))
     classes, coding = list(trained_on.get('classes') or ()), trained_on.get('mask_coding') or {}
@@ -157,9 +184,9 @@ def _follow(dataset: dict[str, Any], trained_on: Mapping[str, Any]) -> None:
         dataset['mask_values'] = 'inverted' if coding.get('inverted') else 'binary'
     elif kinds in (('instances', 'ids'), ('ids', 'instances')):
         dataset['mask_values'] = coding['kind']
-    elif built.has_names and found != classes and set(found) <= set(classes):
+    elif built.data.is_named and found != classes and set(found) <= set(classes):
         dataset['classes'] = classes
-    elif built.has_names and found != classes and set(found) & set(classes) - {BACKGROUND}:
+    elif built.data.is_named and found != classes and set(found) & set(classes) - {BACKGROUND}:
         unknown = [name for name in found if name not in classes]
         raise InputError(
             f'The data has the classes {first_few(unknown)}, which the model lacks: set the data '

@@ -17,10 +17,14 @@ from .photo_coding import PhotoFacts, learn_photo_coding, summarise_photo
 from .problems import DataErrors, Problems
 from .samples import Data, Sample
 from .scan import Scan, composed
-from .splits import apply_lists, finish_splits, group_items
+from .splits import apply_lists, copy_keys, finish_splits, group_items
 from .survey import Survey, collector_paused
 
 BINARY_PALETTE = [[0, 0, 0], [255, 64, 160]]
+UNTRAINED = (
+    '{n} class[ is|es are] in held-out images but in no training mask, and cannot be learnt: {}. '
+    'Move some of those images to training.'
+)
 PLACE_OPTIONS = ('photo_folder', 'mask_folder', 'mask_suffix', 'ann_file')
 OPTIONS = (*PLACE_OPTIONS, *LabelOptions._fields)
 
@@ -248,30 +252,24 @@ def _samples(
             Sample(
                 item.photo, item.mask or item.sources[0], item.name, str(item.split),
                 page if len(photo) > 1 else None, (facts.size[0], facts.size[1]), group,
-                labelled.coding, pixels, labelled.regions, labelled.order, item.object_mask,
+                copy_keys(item.name, facts.digest), labelled.coding,
+                pixels, labelled.regions, labelled.order, item.object_mask,
             )
         )  # fmt: skip
     return samples
 
 
+def present_classes(data: Data, samples: Sequence[Sample]) -> list[str]:
+    columns = zip(*(sample.class_pixels for sample in samples), strict=True)
+    return [name for name, areas in zip(data.classes, columns, strict=False) if any(areas)]
+
+
 def _report_missing_classes(data: Data, problems: Problems) -> None:
     if not data.train:
         return
-    trained, held_out = (
-        [
-            any(column)
-            for column in zip(
-                *(s.class_pixels for s in samples), [0] * len(data.classes), strict=True
-            )
-        ]
-        for samples in (data.train, data.val + data.test)
-    )
-    problems.warn(
-        '{n} class[ is|es are] in held-out images but in no training mask, and cannot be '
-        'learnt: {}. Move some of those images to training.',
-        *(name for name, a, b in zip(data.classes, trained, held_out, strict=True) if b and not a),
-    )
-    if sum(trained) < 2:
+    trained, held_out = (present_classes(data, part) for part in (data.train, data.val + data.test))
+    problems.warn(UNTRAINED, *(name for name in held_out if name not in trained))
+    if len(trained) < 2:
         problems.warn(
             'All training masks in {} hold one class, so there is nothing to learn.', data.root
         )

@@ -29,6 +29,7 @@ class Sample:
         page: Which slice of the file it is, or None if the file is one image.
         size: The image's upright (height, width).
         group: The same for all copies of an image, and for all slices of a stack.
+        copy_keys: What it shares with its copies in other data sets.
         class_pixels: How many pixels each class has, at the mask's own resolution.
         regions: Its shapes, if it has no mask file, and `order` their indices from the bottom.
     """
@@ -40,6 +41,7 @@ class Sample:
     page: int | None
     size: tuple[int, int]
     group: str
+    copy_keys: Sequence[str]
     coding: MaskCoding
     class_pixels: Sequence[int]
     regions: Sequence[Region] | None = None

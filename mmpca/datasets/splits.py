@@ -12,6 +12,10 @@ from .scan import SPLIT_WORDS, FileIndex, base_name, name_of, parent_of, read_li
 TEST_PERCENT = 20
 HASH_RULE = 'a hash of each name, which holds out about a fifth and keeps copies together'
 LIST_WORDS = {'files', 'ids', 'images', 'list', 'set', 'split'}
+LEAK = (
+    'Your split leaks: {n} image[ has|s have] a duplicate or an augmented copy in another split, '
+    'so scores will be too high: {}. Keep the copies of an image in one split.'
+)
 # Roboflow names each augmented copy NAME.rf.HASH.
 AUGMENTED = re.compile(r'(.+?)\.rf\.[0-9a-zA-Z]+')
 
@@ -85,6 +89,12 @@ def _read_list(path: str, items: Sequence[Item]) -> set[int]:
     return found
 
 
+def copy_keys(name: str, digest: str) -> tuple[str, ...]:
+    """Images that share one of these are copies of each other."""
+    source = '.rf.' in name and AUGMENTED.match(base_name(name))
+    return (digest, f'/{source[1]}') if source else (digest,)
+
+
 def group_items(items: Sequence[Item], digests: Sequence[str]) -> list[str]:
     """For each item, the path of the first of those that are copies of one image."""
     leaders = list(range(len(items)))
@@ -99,8 +109,7 @@ def group_items(items: Sequence[Item], digests: Sequence[str]) -> list[str]:
     # The shortest name leads, so that adding `x - Copy` does not move `x`.
     ranks = [(len(item.name), item.name, index) for index, item in enumerate(items)]
     for index, (item, digest) in enumerate(zip(items, digests, strict=True)):
-        source = '.rf.' in item.name and AUGMENTED.match(base_name(item.name))
-        for key in (digest, f'/{source[1]}') if source else (digest,):
+        for key in copy_keys(item.name, digest):
             if (other := seen.setdefault(key, index)) != index:
                 first, second = sorted((leader(index), leader(other)), key=ranks.__getitem__)
                 leaders[second] = first
@@ -123,8 +132,7 @@ def finish_splits(
     for item, group in zip(items, groups, strict=True):
         sides[group].setdefault(item.split, item.photo)
     search.problems.warn(
-        'Your split leaks: {n} image[ has|s have] a duplicate or an augmented copy in another '
-        'split, so scores will be too high: {}. Keep the copies of an image in one split.',
+        LEAK,
         *(
             ' = '.join(f'{photo} ({split})' for split, photo in photos.items())
             for photos in sides.values()

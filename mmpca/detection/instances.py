@@ -30,7 +30,7 @@ class InstanceDataset(BaseDetDataset):
         pipeline: Sequence[Any] = (),
         **kwargs: Any,
     ) -> None:
-        self.has_names = data.is_named
+        self.data, self.samples = data, samples
         photo_coding = data.photo_coding.as_dict() if photo_coding is None else dict(photo_coding)
         if data.photo_coding.channels != 3:
             raise InputError(
@@ -75,7 +75,7 @@ def instances_of(data: Data, samples: Sequence[Sample], split: str) -> list[list
         [stored_instance(each.counts, sample.size, each.label - 1, each.crowd) for each in objects]
         for sample, objects in zip(samples, read_objects(data, samples), strict=True)
     ]
-    log_reading(data, f'{len(samples)} {split} images with {sum(map(len, found))} objects')
+    log_reading(data, f'{len(samples)} images in {split}, with {sum(map(len, found))} objects')
     return found
 
 

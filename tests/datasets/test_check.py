@@ -1,6 +1,7 @@
 """`mmpca check`, the survey's cache, and the check that comes before training."""
 
 import re
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -9,12 +10,14 @@ from data_support import (
     CLASSES,
     COLOURS,
     SCENES,
+    edit_json,
     labels_of_scene,
     write,
     write_coco,
     write_cvat,
     write_pairs,
 )
+from mmengine.logging import MMLogger
 from PIL import Image
 from support import python, save, tiny_config
 
@@ -109,6 +112,22 @@ def test_the_head_takes_the_datas_classes_unless_the_user_chose(name, head, coun
         for part in key.split('.'):
             node = node[part]
         assert node == expected
+
+
+def test_splits_in_two_coco_files_are_compared(capsys):
+    write_coco(Path('data'))
+    shutil.copy('data/train/s0.jpg', 'data/val/s6.jpg')
+    edit_json(
+        Path('data/annotations/instances_val.json'), lambda c: c['categories'][0].update(name='emu')
+    )
+    config = read_config('frcnn_r50_coco')
+    for loader, split in ((config.train_dataloader, 'train'), (config.test_dataloader, 'val')):
+        loader.dataset.update(ann_file=f'annotations/instances_{split}.json', photo_folder=split)
+    MMLogger.get_instance('two_files')
+    fit_config_to_data(config)
+    log = capsys.readouterr().out
+    assert 'data/train/s0.jpg = data/val/s6.jpg' in log and 'cannot be learnt: emu' in log
+    assert config.test_dataloader.dataset.classes == ['cat', 'dog']
 
 
 def followed(root, meta):
