@@ -145,7 +145,7 @@ def log_reading(data: Data, used: str) -> None:
     """Say what was read and by which rules, and what is wrong with it."""
     logger = MMLogger.get_current_instance()
     rules = (
-        f'{data.root}: {data.format}, with the classes {first_few(data.classes, 8)}; {data.coding}. '
+        f'{data.root}: {data.format}, classes {first_few(data.classes, 8)}; {data.coding}. '
         f'Images: {data.photo_coding}. Split by {data.split_rule}.'
     )
     lines = [(logging.INFO, rules), (logging.INFO, f'{data.root}: {used}.')]

@@ -109,6 +109,8 @@ def _adapt_backbone(backbone: dict[str, Any], channels: int, owner: Any = None) 
         backbone['in_channels'] = channels
         if 'frozen_stages' in backbone:  # bands that share a frozen filter could not be told apart
             backbone['frozen_stages'] = -1
+        if _kind(backbone).lower() == 'timmbackbone':  # timm adapts the weights in the same way
+            return
         places = (
             (owner, 'pretrained'),
             (backbone, 'pretrained'),

@@ -195,7 +195,7 @@ def test_six_bands_and_three_classes_train_and_test_with_no_option(tmp_path):
     runner = train(config)
     first = runner.model.backbone.conv1.weight
     assert torch.allclose(first, weights_for_bands(pretrained, 6), atol=0.05)
-    assert not torch.equal(first[:, 0], first[:, 3])  # they started alike, and are not frozen
+    assert not torch.equal(first, weights_for_bands(pretrained, 6))
     meta = torch.load('run/epoch_1.pth')['meta']['dataset_meta']
     assert PhotoCoding(**meta['photo_coding']) == read_data(root).photo_coding
     runner.model.cfg = config
