@@ -16,7 +16,6 @@ from .formats.listing import Item, Listing, Search
 from .masks.coding import IGNORE
 from .photo_coding import PhotoCoding
 from .reading import (
-    BINARY_PALETTE,
     OPTIONS,
     data_folder,
     present_classes,
@@ -25,8 +24,6 @@ from .reading import (
 )
 from .samples import Data, Sample, check_split
 from .transforms import own_pipeline
-
-__all__ = ['BINARY_PALETTE', 'MaskFolderDataset']
 
 # The lines that each run's log has had, so that its splits do not repeat them.
 _logged: set[tuple[str, str]] = set()

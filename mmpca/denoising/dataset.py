@@ -9,7 +9,7 @@ from mmengine.dataset import BaseDataset, InfiniteSampler
 from mmengine.registry import DefaultScope
 from mmseg.registry import DATA_SAMPLERS, DATASETS, TRANSFORMS
 
-from ..datasets.folder import BINARY_PALETTE
+from ..datasets.reading import BINARY_PALETTE
 from ..datasets.shape_sources import Shape
 from ..errors import InputError
 from .scenes import aligned_scene, read_scenes, shape_digest, with_predictions

@@ -13,7 +13,7 @@ from mmengine.registry import DATASETS
 
 from ..config_files import config_scope, read_config
 from ..datasets.images import read_photo, swap_red_and_blue
-from ..datasets.mask_coding import IGNORE
+from ..datasets.masks.coding import IGNORE
 from ..datasets.shape_sources import read_labels, unwrap_dataset
 from ..engine.detector import predictor_for
 from ..errors import InputError

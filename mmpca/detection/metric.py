@@ -6,7 +6,7 @@ import numpy as np
 from mmdet.registry import METRICS
 
 from ..datasets.instance_masks import decode_mask, label_map, predicted_label_map
-from ..datasets.mask_coding import IGNORE
+from ..datasets.masks.coding import IGNORE
 from ..errors import InputError
 from ..evaluation import ShapeIoUMetric
 

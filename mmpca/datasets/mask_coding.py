@@ -1,3 +1,0 @@
-from .masks.coding import IGNORE, MaskCoding
-
-__all__ = ['IGNORE', 'MaskCoding']
