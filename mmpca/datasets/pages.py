@@ -1,7 +1,6 @@
 """One decoded page of an image file, whichever library read it."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
@@ -57,12 +56,12 @@ def is_opacity(alpha: np.ndarray) -> bool:
     return bool(opaque.any() and (opaque | (alpha == 0)).mean() >= OPACITY_SHARE)
 
 
-def check_size(size: tuple[int, ...], path: Path) -> None:
+def check_size(size: tuple[int, ...], name: object) -> None:
     if size[0] * size[1] > MAX_PIXELS:
-        raise too_large(path)
+        raise too_large(name)
 
 
-def too_large(path: Path) -> InputError:
+def too_large(name: object) -> InputError:
     return InputError(
-        f'{path} has over {MAX_PIXELS // 10**6} megapixels, the limit: scale it down.'
+        f'{name} has over {MAX_PIXELS // 10**6} megapixels, the limit: scale it down.'
     )

@@ -13,6 +13,7 @@ from ...errors import InputError
 from ..masks.drawing import Drawing, Figure
 from ..masks.file import MaskFile
 from ..masks.regions import encode_mask
+from ..pages import check_size
 from ..scan import FileIndex, base_name, composed, is_image, name_of, parent_of, read_bytes
 from ..survey import or_raise
 from .folders import splits_of_folders
@@ -152,6 +153,7 @@ def _drawing(strokes: Strokes, path: str) -> Drawing:
         else:
             with parsing(path, f'{FORMAT} JSON'):
                 size = int(source['original_height']), int(source['original_width'])
+                check_size(size, f'An image in {path}')
                 if 'points' in source:
                     percent = np.array(source['points'], float)
                     figures.append(figure._replace(polygons=[percent / 100 * size[::-1]]))

@@ -13,6 +13,7 @@ from PIL import Image
 from ...errors import InputError
 from ..masks.drawing import IGNORE_NAME, Drawing, Figure
 from ..masks.regions import encode_mask
+from ..pages import check_size
 from ..scan import FileIndex, name_of, parent_of, read_lines
 from .folders import splits_of_folders
 from .listing import Item, Listing, Search, class_name, json_has, parsing, read_json
@@ -80,6 +81,7 @@ def _drawing(path: str) -> Drawing:
     content = read_json(path)
     with parsing(path, FORMAT):
         size = int(content.get('imageHeight') or 0), int(content.get('imageWidth') or 0)
+        check_size(size, f'The image in {path}')
         figures = [
             _figure(shape, number, size) for number, shape in enumerate(content['shapes'], 1)
         ]

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from ...errors import InputError
-from ..pages import turn_upright
+from ..pages import check_size, turn_upright
 from ..photo_coding import PhotoFacts
 from .frame import same_aspect, size_in_frame
 from .regions import area_of, decode_mask, encode_mask, packed, visible_areas
@@ -165,6 +165,7 @@ def _points(figure: Figure) -> list[np.ndarray]:
 
 def _checked_runs(runs: dict[str, Any], size: Sequence[int], where: str) -> str:
     own, counts = tuple(map(int, runs['size'])), runs['counts']
+    check_size(own, f'The mask of {where}')
     covered = sum(counts) if isinstance(counts, list) else _covered(counts)
     if covered != own[0] * own[1] or not covered or not same_aspect(own, size):
         raise InputError(
