@@ -11,6 +11,7 @@ from mmseg.registry import HOOKS
 from ..datasets.masks.coding import IGNORE, MaskCoding
 from ..errors import InputError
 from ..models.weights import require_weights
+from .previews import draw_on_previews
 from .runner_parts import bare_model, built_datasets, is_starting_to_train
 from .unused_features import give_all_features_gradients
 from .work_folder import choose_start, locked, save_config
@@ -25,6 +26,7 @@ class RunGuardHook(Hook):
 
     def after_register(self, runner: Any) -> None:
         runner.train = functools.partial(_train_alone, runner)
+        draw_on_previews(runner)
 
     def before_run(self, runner: Runner) -> None:
         for dataset in built_datasets(runner):
