@@ -7,7 +7,7 @@ from mmengine.runner import Runner
 
 from ..errors import InputError, first_few
 from ..hooks.guard import RunGuardHook
-from ..hooks.runner_parts import bare_model, built_datasets
+from ..hooks.runner_parts import bare_model, built_datasets, is_starting_to_train
 from .two_step import TwoStepSegmentor
 
 
@@ -19,9 +19,12 @@ class DetectorGuardHook(RunGuardHook):
         model = bare_model(runner.model)
         if not isinstance(model, TwoStepSegmentor):
             for dataset in built_datasets(runner):
-                _check_heads(model, dataset.metainfo['classes'])
+                names = getattr(dataset, 'metainfo', {})
+                # In panoptic data, the boxes and masks are of the things alone.
+                if classes := names.get('thing_classes') or names.get('classes'):
+                    _check_heads(model, classes)
         # MMDet's script sets both only for `--resume FILE`, which says where to resume from.
-        if not (runner._resume and runner._load_from):
+        if not (runner._resume and runner._load_from and is_starting_to_train(runner)):
             super().before_run(runner)
 
     def after_load_checkpoint(self, runner: Runner, checkpoint: dict[str, Any]) -> None:
@@ -47,7 +50,8 @@ def _check_heads(model: Any, classes: list[str]) -> None:
     for name, module in model.named_modules():
         count = getattr(module, 'num_classes', len(classes))
         is_head = name.rpartition('.')[2] in ('bbox_head', 'mask_head')
-        if is_head and count != len(classes) and not getattr(module, 'class_agnostic', False):
+        has_no_classes = getattr(module, 'class_agnostic', False) or 'RPN' in type(module).__name__
+        if is_head and count != len(classes) and not has_no_classes:
             raise InputError(
                 f'The data has {len(classes)} classes ({first_few(classes)}), but the model has '
                 f'{count}: set model.{name}.num_classes={len(classes)}.'

@@ -65,7 +65,7 @@ class CheckpointFileHook(Hook):
 
 def _note_saved(runner: Runner, path: str) -> None:
     """MMEngine's own `last_ckpt` is set before the file is written."""
-    runner.message_hub.update_info('saved_checkpoint', path, resumed=False)
+    runner.message_hub.update_info('saved_checkpoint', path)
 
 
 class _DelayedRemoval:

@@ -3,6 +3,7 @@
 import math
 from typing import Any, NoReturn
 
+import torch
 from mmengine.hooks import Hook
 from mmengine.runner import Runner
 from mmseg.registry import HOOKS
@@ -30,7 +31,7 @@ class DivergenceHook(Hook):
     def after_train_iter(
         self, runner: Runner, batch_idx: int, data_batch: Any = None, outputs: Any = None
     ) -> None:
-        loss = float((outputs or {}).get('loss', 0))
+        loss = torch.as_tensor((outputs or {}).get('loss', 0)).item()
         self.skipped = 0 if math.isfinite(loss) else self.skipped + 1
         if self.skipped >= (MOST_SKIPPED_STEPS if _has_loss_scale(runner) else 1):
             _stop(runner, f'The loss is {loss} at step {runner.iter + 1}')

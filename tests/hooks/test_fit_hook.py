@@ -58,7 +58,7 @@ def test_a_checkpoint_of_the_backbone_alone_leaves_the_fit_to_the_hook(config, t
     config.load_from = str(tmp_path / 'b.pth')
     runner = train(config)
     assert runner.model.decode_head.basis.source == 'hook'
-    assert runner.test()['IoU'] > 0
+    assert torch.equal(runner.model.decode_head.basis.components, trained.head.basis.components)
 
 
 def test_a_head_that_trained_on_the_general_basis_keeps_it(config):

@@ -1,4 +1,5 @@
 import copy
+import re
 import shutil
 from pathlib import Path
 
@@ -102,6 +103,7 @@ def test_the_validation_after_the_checkpoint_is_not_lost(config):
     whole = train(config).message_hub.get_scalar('val/IoU').data[0]
     runner = resuming(config, 'epoch_1.pth')
     runner.train()
+    assert not re.search('metainfo from the resumed|skip resuming', log_of(runner))
     assert len(whole) == 2
     assert runner.message_hub.get_scalar('val/IoU').data[0] == pytest.approx(whole, abs=1e-3)
 

@@ -197,17 +197,3 @@ def test_a_model_file_with_no_checkpoint_is_not_replaced(config):
     for config.resume in False, True:
         with pytest.raises(InputError, match=r'holds model\.safetensors'):
             train(config)
-
-
-def test_features_that_the_head_skips_get_gradients_in_distributed_training(config):
-    config.model.decode_head.update(in_channels=16, in_index=1, patch_size=8)
-    missing = {}
-    for distributed in False, True:
-        runner = make_runner(config)
-        runner._distributed = distributed
-        [guard] = [hook for hook in runner.hooks if type(hook).__name__ == 'RunGuardHook']
-        guard.before_train(runner)
-        batch = runner.model.data_preprocessor(next(iter(runner.train_dataloader)), True)
-        runner.model.parse_losses(runner.model(**batch, mode='loss'))[0].backward()
-        missing[distributed] = [n for n, p in runner.model.named_parameters() if p.grad is None]
-    assert missing[False] and not missing[True]

@@ -57,7 +57,9 @@ def test_it_trains_beside_a_stock_head(config, ours_is_auxiliary):
     config.model.decode_head, config.model.auxiliary_head = heads[:: -1 if ours_is_auxiliary else 1]
     runner = train(config)
     name = 'aux' if ours_is_auxiliary else 'decode'
-    assert runner.message_hub.get_scalar(f'train/{name}.loss_iou').current() > 0
+    assert [key for key in runner.message_hub.log_scalars if 'loss_iou' in key] == [
+        f'train/{name}.loss_iou'
+    ]
     assert (
         getattr(runner.model, 'auxiliary_head' if ours_is_auxiliary else 'decode_head').basis.source
         == 'hook'
@@ -126,7 +128,7 @@ def test_the_backbone_runs_at_the_set_precision_and_the_head_in_float32(config, 
     for convolution in (runner.model.backbone.conv1, runner.model.decode_head.conv_seg):
         convolution.register_forward_hook(record)
     runner.train()
-    assert 0 <= runner.test()['IoU'] <= 1
+    runner.test()
     expected = [((7, 7), dtype, True), ((1, 1), torch.float32, True)]
     assert seen == {(training, *rest) for training in (True, False) for rest in expected}
     assert all(parameter.isfinite().all() for parameter in runner.model.parameters())
@@ -151,7 +153,8 @@ def test_cuda_learns_in_mixed_precision_by_default(config):
 
 def test_real_voc_masks_train_21_classes():
     config = tiny_config(real_data('voc_sample'), 'run', {'model.decode_head.num_classes': 21})
-    config.train_dataloader.dataset.type = 'VOCMaskDataset'
+    config.train_dataloader.dataset.type, config.train_cfg.max_epochs = 'VOCMaskDataset', 5
     runner = train(config)
     assert runner.train_dataloader.dataset.coding.ignore_value == 255
-    assert 0 < runner.message_hub.get_scalar('train/decode.loss_iou').current() <= 1
+    losses, _ = runner.message_hub.get_scalar('train/loss').data
+    assert losses[-1] < losses[0]

@@ -44,7 +44,10 @@ def test_two_processes_share_one_basis_and_score_as_one_does(config, trained):
         }
     )
     distributed.dump('two.py')
-    launch('dist_train.sh', 'two.py', 2)
+    # The head reads the last of three maps, so two of the neck's layers have no part in the loss.
+    distributed.model.neck = dict(type='FPN', in_channels=[8, 16, 32], out_channels=32, num_outs=3)
+    distributed.dump('with_neck.py')
+    launch('dist_train.sh', 'with_neck.py', 2)
     first, second = torch.load('head0.pt'), torch.load('head1.pt')
     torch.testing.assert_close(first, second, rtol=0, atol=0)
     torch.testing.assert_close(first['basis.components'], trained.head.basis.components.cpu())
