@@ -11,7 +11,6 @@ from typing import Any
 from mmengine.config import Config
 
 from ..config_files import config_scope, find_config, is_for_mmdet, read_config
-from ..config_keys import refusing_unknown_keys
 from ..config_options import change_config
 from ..errors import InputError
 from .model_source import command_config
@@ -38,14 +37,13 @@ def run_stock_tool(name: str, arguments: list[str], config: Config | None = None
     script = _script('mmdet' if is_for_mmdet(config) else 'mmseg', name)
     flags = _parse(script, name, arguments)
     settle_flags(name, flags, config, changes)
+    if name == 'train':
+        _fit_to_data(config, changes)
     script.update(parse_args=lambda: flags, Config=SimpleNamespace(fromfile=lambda _: config))
     # On a full disk, each line of the log would print a traceback.
     raised, logging.raiseExceptions = logging.raiseExceptions, False
     try:
-        with refusing_unknown_keys(arguments):
-            if name == 'train':
-                _fit_to_data(config, changes)
-            script['main']()
+        script['main']()
     finally:
         logging.raiseExceptions = raised
 

@@ -9,6 +9,7 @@ from mmengine.runner import Runner
 from mmseg.registry import HOOKS
 
 from ..datasets.masks.coding import IGNORE, MaskCoding
+from ..datasets.photo_coding import PhotoCoding
 from ..errors import InputError
 from ..models.weights import require_weights
 from .previews import draw_on_previews
@@ -49,10 +50,13 @@ class RunGuardHook(Hook):
         if is_starting_to_train(runner) and not runner._resume:
             return
         require_weights(bare_model(runner.model), checkpoint, runner._load_from)
-        trained_on = (checkpoint.get('meta', {}).get('dataset_meta') or {}).get('mask_coding')
-        if trained_on:
-            for dataset in built_datasets(runner):
-                _check_same_meaning(trained_on, getattr(dataset, 'metainfo', {}), runner._load_from)
+        trained_on = checkpoint.get('meta', {}).get('dataset_meta') or {}
+        for dataset in built_datasets(runner):
+            metainfo = getattr(dataset, 'metainfo', {})
+            if trained_on.get('mask_coding'):
+                _check_same_meaning(trained_on['mask_coding'], metainfo, runner._load_from)
+            if 'photo_coding' in metainfo and not is_starting_to_train(runner):
+                _check_same_range(trained_on, metainfo, runner._load_from)
 
 
 def _train_alone(runner: Runner) -> Any:
@@ -84,4 +88,14 @@ def _check_same_meaning(trained_on: dict[str, Any], metainfo: dict[str, Any], so
         raise InputError(
             f'{source} was trained where 255 means "ignore", and in these masks it looks like '
             "foreground: set the data set's mask_values to 'ids' or 'binary'."
+        )
+
+
+def _check_same_range(trained_on: dict[str, Any], metainfo: dict[str, Any], source: Any) -> None:
+    """`mmpca test` gives the data the model's range, but a stock script finds the data's own."""
+    then, now = (PhotoCoding(**each.get('photo_coding', {})) for each in (trained_on, metainfo))
+    if [*then.low, *then.high] != [*now.low, *now.high]:
+        raise InputError(
+            f'{source} was trained on other pixel values ({then}) than this data has ({now}): '
+            'use `mmpca test`, which scales the images as in training.'
         )

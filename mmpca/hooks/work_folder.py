@@ -11,7 +11,7 @@ from mmengine.hooks import CheckpointHook
 from mmengine.runner import Runner
 
 from ..errors import InputError
-from ..stack.hub import WEIGHTS_FILE
+from ..model_format import MODEL_FILE
 from ..whole_files import draft_of
 
 
@@ -57,9 +57,9 @@ def choose_start(runner: Runner) -> None:
             f'{folder} holds checkpoints of an earlier run, such as {saved[-1].name}: add '
             '--resume to continue it, or --work-dir with another folder to start a new one.'
         )
-    elif Path(runner.work_dir, WEIGHTS_FILE).exists():
+    elif Path(runner.work_dir, MODEL_FILE).exists():
         raise InputError(
-            f'{runner.work_dir} holds {WEIGHTS_FILE} of an earlier run, and no checkpoint to '
+            f'{runner.work_dir} holds {MODEL_FILE} of an earlier run, and no checkpoint to '
             'resume from: add --work-dir with another folder.'
         )
     elif runner._resume:

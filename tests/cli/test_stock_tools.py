@@ -7,6 +7,7 @@ from mmengine.config import Config
 from support import train
 
 from mmpca import InputError
+from mmpca.cli import main
 from mmpca.cli.stock_tools import run_stock_tool
 
 
@@ -33,7 +34,6 @@ def test_the_option_resume_is_not_cancelled_by_the_script(config):
         ('train pcaunet_r18_horse --work-dir a --cfg-options work_dir=b', 'only one'),
         ('test pcaunet_r18_horse a.pth --cfg-options load_from=b.pth', 'load_from'),
         ('test pcaunet_r18_horse a.pth --tta --cfg-options test_pipeline.1.size=9', 'no effect'),
-        ('test pcaunet_tiny_synthetic a.pth --cfg-options model.decode_head.size=3', 'takes model'),
         ('test frcnn_r50_horse a.pth --out boxes', r'boxes\.pkl'),
         ('test maskrcnn-pca_r50_horse a.pth --tta', 'predicts masks'),
         ('test frcnn-pcaunet_r50_horse a.pth --tta', 'predicts masks'),
@@ -43,6 +43,20 @@ def test_flags_that_cannot_work_are_refused(arguments, message):
     name, *rest = arguments.split()
     with pytest.raises(InputError, match=message):
         run_stock_tool(name, rest)
+
+
+def test_a_key_that_only_its_constructor_can_refuse_ends_in_one_line(trained):
+    with pytest.raises(SystemExit, match=r'Nothing takes model\.decode_head\.colour'):
+        main(['train', trained.config, '--cfg-options', 'model.decode_head.colour=3'])
+
+
+def test_a_change_to_the_pipeline_variable_changes_the_scores(config, trained):
+    config.test_pipeline.insert(1, dict(type='ResizeLongSide', size=80))
+    config.test_dataloader.dataset.pipeline = config.test_pipeline
+    config.dump('a.py')
+    main(['test', 'a.py', trained.checkpoint, '--cfg-options', 'test_pipeline.1.size=16'])
+    [report] = Path('run').glob('*/*.json')
+    assert json.loads(report.read_text())['IoU'] < trained.scores['IoU'] - 0.1
 
 
 def test_tta_scores_a_detector(tmp_path):

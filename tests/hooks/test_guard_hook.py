@@ -141,3 +141,13 @@ def test_the_checkpoint_remembers_that_255_meant_ignore(config, shape_folder, tm
         make_runner(config).test()
     config.test_dataloader.dataset.mask_values = 'binary'
     assert 'IoU' in make_runner(config).test()
+
+
+def test_images_scaled_otherwise_than_in_training_are_never_scored(config, trained):
+    checkpoint = torch.load(trained.checkpoint)
+    deep = dict(bands=3, depth='integer', low=[0] * 3, high=[4000] * 3)
+    checkpoint['meta']['dataset_meta']['photo_coding'] = deep
+    config.load_from = 'deep.pth'
+    torch.save(checkpoint, config.load_from)
+    with pytest.raises(InputError, match=r'0 to 4000.*8-bit.*mmpca test'):
+        make_runner(config).test()
