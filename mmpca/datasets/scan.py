@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ..errors import InputError
+from ..output_folder import RECORD
 
 SUFFIXES = (
     '.avif', '.bmp', '.gif', '.heic', '.heif', '.jfif', '.jp2', '.jpeg', '.jpg', '.pgm', '.png',
@@ -20,6 +21,7 @@ UNREAD_SUFFIXES = (
     '.arw', '.cr2', '.cr3', '.czi', '.dcm', '.dng', '.exr', '.h5', '.jxl', '.mat', '.mha', '.nd2',
     '.nef', '.nii', '.nii.gz', '.npy', '.npz', '.nrrd', '.psd', '.svs',
 )  # fmt: skip
+OUTPUT_MARKS = {RECORD, 'last_checkpoint'}
 SPLIT_WORDS = {
     'train': 'train', 'training': 'train', 'val': 'val', 'valid': 'val', 'validation': 'val',
     'test': 'test', 'testing': 'test', 'tr': 'train', 'ts': 'test',
@@ -27,12 +29,16 @@ SPLIT_WORDS = {
 WORD = re.compile(r'(?:train|val|test)(?=annot)|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_]+')
 
 
-def walk(folder: str | Path) -> Iterator[str]:
-    """The files under `folder`, without hidden files or folders."""
+def walk(folder: str | Path, skip_outputs: bool = False) -> Iterator[str]:
+    """The files under `folder`, without hidden files or folders.
+
+    `skip_outputs` also leaves out the subfolders that hold predictions or a training run.
+    """
     ancestors: dict[str, frozenset[str]] = {}
     for parent, folders, files in os.walk(folder, followlinks=True):
         above, real = ancestors.get(os.path.dirname(parent), frozenset()), os.path.realpath(parent)
-        if real in above:  # a link to a folder that holds it
+        is_output = skip_outputs and above and not OUTPUT_MARKS.isdisjoint(files)
+        if is_output or real in above:  # the latter is a link to a folder that holds it
             folders.clear()
             continue
         ancestors[parent.rstrip(os.sep)] = above | {real}
@@ -87,8 +93,9 @@ class Scan:
     def __init__(self, root: Path, descend: bool = True) -> None:
         if not root.is_dir():
             raise missing_folder(root)
-        files = sorted(file for file in walk(root) if not file.startswith('work_dirs/'))
-        while descend and (inner := _only_folder(files)):
+        found = walk(root, skip_outputs=True)
+        files = sorted(file for file in found if not file.startswith('work_dirs/'))
+        while descend and not (root / 'masks').is_dir() and (inner := _only_folder(files)):
             start = len(inner) + 1
             root, files = root / inner, [f[start:] for f in files if f.startswith(inner + '/')]
         self.root, self.files = root, files

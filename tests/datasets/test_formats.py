@@ -39,6 +39,7 @@ from mmpca.datasets.objects import read_objects
 from mmpca.datasets.reading import read_data
 from mmpca.datasets.samples import labels_of
 from mmpca.datasets.shape_sources import shapes_in_folder
+from mmpca.output_folder import OutputFolder
 
 TRAINING_FILE = 'annotations/instances_train.json'
 
@@ -112,6 +113,26 @@ def test_two_sets_of_masks_are_a_question(tmp_path, other, message, option):
     assert all(
         s.annotation_file.endswith('_1st.png') for s in read_data(tmp_path, **option).samples
     )
+
+
+@pytest.mark.parametrize('out', ['masks', 'predictions/masks'])
+def test_predictions_in_the_folder_are_never_taken_over_the_annotations(tmp_path, out):
+    write_coco(tmp_path)
+    folder = OutputFolder(tmp_path / out)
+    for index in SCENES:
+        mask = save(tmp_path / '.mask.png', labels_of_scene(index) > 0)
+        folder.write(f's{index}.png', mask.read_bytes())
+    assert_scenes(read_data(tmp_path))
+    shutil.rmtree(tmp_path / 'annotations')
+    options = {} if out == 'masks' else dict(mask_folder=out)
+    assert read_data(tmp_path, **options).classes == ['background', 'foreground']
+
+
+def test_an_overlay_in_a_cases_folder_is_no_image(tmp_path):
+    write_pairs(tmp_path, '{split}/case{i}/image.png', '{split}/case{i}/mask.png')
+    save(tmp_path / 'train/case1/overlay.png', photo_of_scene(1))
+    assert_scenes(data := read_data(tmp_path))
+    assert 'overlay.png' in data.problems[0]
 
 
 def test_names_that_do_not_pair_are_shown(tmp_path):

@@ -1,6 +1,7 @@
 """A module for each format. Its `find` returns a `Listing`, or None if the folder is not of it."""
 
 from ...errors import InputError, first_few
+from ...output_folder import RECORD
 from . import coco, folders, label_studio, labelme, voc, yolo
 from .listing import Listing, Search
 
@@ -30,6 +31,9 @@ def find_listing(search: Search) -> Listing:
         if listing := find(search):
             return listing
     scan = search.scan
+    # Predictions serve as masks only where there is nothing else.
+    if search.mask_folder is None and (scan.root / 'masks' / RECORD).exists():
+        return find_listing(search._replace(mask_folder='masks'))
     if unread := scan.unread():
         raise InputError(
             f'Cannot read the format of {first_few(unread, 3)}: save them as PNG or TIFF.'

@@ -2,6 +2,7 @@
 
 import functools
 import os
+from collections import Counter
 from collections.abc import Iterable
 from itertools import chain
 from pathlib import Path
@@ -21,6 +22,7 @@ PHOTO_WORDS = {
     'frames', 'image', 'images', 'img', 'imgs', 'input', 'inputs', 'original', 'originals',
     'photo', 'photos', 'pictures', 'raw', 'rgb',
 }  # fmt: skip
+OUTSIDE = '{n} other image[ is|s are] not where the images and masks are (left out): {}.'
 LOSSY = ('.jpg', '.jpeg', '.jfif', '.heic')
 
 # The files of each kind of folder. `train_masks` and `val/masks` are both of the kind `masks`.
@@ -36,7 +38,7 @@ def find_in_folders(search: Search) -> Listing | None:
         used = {file.path for files in masks.values() for file in files}
         used |= {item.photo for item in listing.items}
         search.problems.warn(
-            '{n} image[ lies|s lie] outside the folders of images and masks (left out): {}.',
+            OUTSIDE,
             *(path for path in map(scan.path, scan.images) if path not in used),
         )
     return listing and add_legends(search, listing)
@@ -97,8 +99,12 @@ def find_beside(search: Search) -> Listing | None:
             masks = [f for f in files if f.stem.endswith('_mask') and f.stem not in stems]
         photos = sorted(set(files) - set(masks))
         # A case's folder may also hold an overlay or a preview.
-        photos = [file for file in photos if file.stem.lower() in PHOTO_WORDS] or photos
+        single = {place for place, count in Counter(f[1:3] for f in masks).items() if count == 1}
+        cases = single & {file[1:3] for file in photos if file.stem.lower() in PHOTO_WORDS}
+        extras = {f for f in photos if f[1:3] in cases and f.stem.lower() not in PHOTO_WORDS}
+        photos = [file for file in photos if file not in extras]
         if masks and (listing := pair_kinds(search, {'': photos}, {'': masks})):
+            search.problems.warn(OUTSIDE, *sorted(file.path for file in extras))
             listing.format = 'masks beside their images'
             return add_legends(search, listing)
     return None

@@ -43,7 +43,7 @@ def find(search: Search) -> Listing | None:
         # A folder's name counts for a split of which the description says nothing.
         usual = by_folder[parent_of(photo)]
         split = splits.get(photo) or (None if usual in described_splits else usual)
-        if splits and not split and not text:
+        if not (split or text or (not splits and 'images/' in photo)):
             problems.warn(f'{{n}} image[ is|s are] in no split of {path} (left out): {{}}.', photo)
             continue
         sources = [scan.path(text), path] if text else [path]
