@@ -1,67 +1,44 @@
-"""ONNX Runtime, in float32 and int8, against PyTorch: latency, agreement and test IoU."""
+"""Model files in ONNX Runtime, in float32 and int8: their latency in one run, and test IoU."""
 
 import argparse
 import functools
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-import torch
-from mmseg.registry import DATASETS
 
+import mmpca
 from mmpca.benchmarking.timing import time_in_turn
-from mmpca.config_files import config_scope, read_config
-from mmpca.datasets.images import read_photo
-from mmpca.engine.loading import build_model
-from mmpca.engine.onnx_export import calibration_photos, export_onnx, open_session, quantise
-from mmpca.engine.predictor import Predictor
+from mmpca.engine.onnx_export import export_onnx
 from mmpca.shape import iou
-from mmpca.shape.masks import resize_labels
+from mmpca.tables import markdown_table
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument('config')
-    parser.add_argument('checkpoint')
+    parser.add_argument(
+        'folder', help='the data set of two classes that the models were trained on'
+    )
+    parser.add_argument('models', nargs='+', type=Path)
+    parser.add_argument('--size', type=int, default=512, help='side of the timed image')
     options = parser.parse_args()
-    config = read_config(options.config, {'default_hooks.precision.precision': 'float32'})
-    predictor = Predictor(config, options.checkpoint, 'cpu')
-    with config_scope(config):
-        train = DATASETS.build(config.train_dataloader.dataset)
-        test = DATASETS.build(config.test_dataloader.dataset)
-    with tempfile.TemporaryDirectory() as folder:
-        files = {name: Path(folder, f'{name}.onnx') for name in ('float32', 'int8')}
-        export_onnx(build_model(config, options.checkpoint), files['float32'])
-        photos = calibration_photos(config, [pair.photo for pair in train.pairs])
-        quantise(files['float32'], files['int8'], photos)
-        sessions = {name: open_session(path) for name, path in files.items()}
-        megabytes = {name: round(path.stat().st_size / 1e6, 1) for name, path in files.items()}
-
-    def logits(name: str, prepared: dict) -> torch.Tensor:
-        if name == 'PyTorch':
-            return predictor.infer([prepared])[0]
-        rgb = prepared['inputs'].numpy()[::-1].transpose(1, 2, 0)
-        return torch.from_numpy(sessions[name].run(None, {'images': rgb[None]})[1][0])
-
-    square = predictor.prepare(np.random.default_rng(0).integers(0, 256, (384, 384, 3), np.uint8))
-    tasks = {name: functools.partial(logits, name, square) for name in ('PyTorch', *sessions)}
-    seconds = time_in_turn(tasks, rounds=30, seconds=10)
-    photos_read = (read_photo(pair.photo) for pair in test.pairs)
-    inputs = [(predictor.prepare(photo), photo.shape) for photo in photos_read]
-    truths = [test.coding.read(pair.mask, pair.photo) for pair in test.pairs]
-    masks = {}
-    for name in tasks:
-        masks[name] = [predictor.labels(logits(name, each), shape) for each, shape in inputs]
-        same = [np.mean(a == b) for a, b in zip(masks[name], masks['PyTorch'], strict=True)]
-        overlaps = [
-            iou(resize_labels(mask, truth.shape) == 1, truth == 1)
-            for mask, truth in zip(masks[name], truths, strict=True)
-        ]
-        print(
-            f'{name}: {1000 * seconds[name]:.1f} ms, IoU {np.mean(overlaps):.4f}; the same as '
-            f'PyTorch on {np.mean(same):.4%} of pixels, and in the worst photo {min(same):.4%}'
-        )
-    print('Megabytes:', megabytes)
+    data = mmpca.read_data(options.folder)
+    predictors: dict[tuple[str, str], Any] = {}
+    for model in options.models:
+        name = model.absolute().parent.name
+        predictors[name, 'PyTorch'] = mmpca.load(model, 'cpu')
+        for runtime, images in ('ONNX', None), ('ONNX, int8', [each.path for each in data.train]):
+            with tempfile.TemporaryDirectory() as folder:
+                export_onnx(mmpca.load(model, 'cpu'), Path(folder, 'model.onnx'), images)
+                predictors[name, runtime] = mmpca.load(Path(folder, 'model.onnx'))
+    image = np.resize(data.test[0].photo(), (options.size, options.size, 3))
+    tasks = {key: functools.partial(each.predict, image) for key, each in predictors.items()}
+    seconds, rows = time_in_turn(tasks, rounds=30, seconds=5), []
+    for key, predictor in predictors.items():
+        overlaps = [iou(predictor(each.path) == 1, each.labels() == 1) for each in data.test]
+        rows.append([*key, f'{1000 * seconds[key]:.1f}', f'{np.mean(overlaps):.4f}'])
+    print(markdown_table(['Model', 'Runtime', 'Image to labels (ms)', 'Test IoU'], rows))
 
 
 if __name__ == '__main__':

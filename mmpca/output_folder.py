@@ -1,12 +1,13 @@
 """A folder of outputs in which a rerun replaces only what an earlier run wrote."""
 
+import contextlib
 import hashlib
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from .errors import InputError, first_few
-from .whole_files import write_whole
+from .whole_files import draft_of, write_whole
 
 # Lists a digest of each file that was written. Searches for input images skip its folder.
 RECORD = '.mmpca-predictions'
@@ -36,6 +37,13 @@ class OutputFolder:
         """May be called from several threads."""
         self._record(_digest(name, content))
         write_whole(self.path / name, content)
+
+    @contextlib.contextmanager
+    def draft(self, name: str) -> Iterator[Path]:
+        """For a file that a library writes by its path."""
+        with draft_of(self.path / name) as draft:
+            yield draft
+            self._record(_digest(name, draft.read_bytes()))
 
     def _record(self, digest: bytes) -> None:
         self.path.mkdir(parents=True, exist_ok=True)

@@ -10,7 +10,6 @@ from mmseg.models import SegDataPreProcessor
 from mmseg.structures import SegDataSample
 
 from ..errors import InputError
-from ..models.inference import to_labels
 from ..shape.alignment import ALIGNED_SIZE
 
 
@@ -73,7 +72,7 @@ class ShapeModel(BaseModel):
         samples = data_samples or [SegDataSample() for _ in inputs]
         for sample, each in zip(samples, logits, strict=True):
             sample.seg_logits = PixelData(data=each)
-            sample.pred_sem_seg = PixelData(data=to_labels(self, each)[None])
+            sample.pred_sem_seg = PixelData(data=(each[1:] > 0).long())
         return samples
 
 

@@ -12,16 +12,15 @@ import torch
 from mmengine.evaluator import Evaluator
 from mmengine.optim import build_optim_wrapper
 from mmengine.runner import Runner
-from mmengine.structures import PixelData
-from mmseg.structures import SegDataSample
 
-from ..config_files import config_scope
+from ..config_files import config_scope, is_for_mmdet, is_two_step
 from ..datasets.photo_coding import PhotoCoding
 from ..engine.loading import build_model, ready_to_predict
-from ..engine.testing import config_to_test, fit_to_test, has_test_data
+from ..engine.testing import config_to_test, fit_to_test, has_test_data, makes_masks
 from ..models.contradictions import require_same_labels
 from ..models.precision import autocast, tune_model
 from ..progress import progress
+from .batches import noise_batch
 from .contestants import Entry
 from .footprint import multiply_adds, peak_bytes
 from .timing import time_in_turn
@@ -55,11 +54,11 @@ class Contestant:
 
     @torch.no_grad()
     def scores(self) -> dict[str, float]:
-        """`ShapeIoUMetric` on the test split, if the model is trained.
+        """`ShapeIoUMetric` on the test split, if the model is trained and makes masks.
 
         A `Runner` would move the model to the default device, whatever device was asked for.
         """
-        if self.checkpoint is None:
+        if self.checkpoint is None or not makes_masks(self.config):
             return {}
         config = self.config
         if self.entry.is_model_file:
@@ -73,7 +72,8 @@ class Contestant:
         with config_scope(config):
             loader: Any = Runner.build_dataloader(config.test_dataloader)
             evaluator = Evaluator(metric)
-        require_same_labels(self.model.dataset_meta, loader.dataset.metainfo, self.checkpoint)
+        if not getattr(model, 'classes', None):  # a two-step model may renumber its classes
+            require_same_labels(model.dataset_meta, loader.dataset.metainfo, self.checkpoint)
         evaluator.dataset_meta = loader.dataset.metainfo
         for batch in loader:
             evaluator.process(model.test_step(batch), batch)
@@ -91,7 +91,7 @@ class Contestant:
         @torch.no_grad()
         def backbone() -> None:
             with autocast(model):
-                model.backbone(image)
+                getattr(model, 'detector', model).backbone(image)
 
         footprint = {
             'parameters_m': sum(weights.numel() for weights in self.model.parameters()) / 1e6,
@@ -101,13 +101,22 @@ class Contestant:
         batch = functools.partial(predict, self.terms.batch_size)
         return footprint, {'one': predict, 'backbone': backbone, 'batch': batch}
 
+    @property
+    def trains(self) -> bool:
+        """A two-step model never does, and a detector's model file has no training settings."""
+        config = self.config
+        return not (
+            is_two_step(config) or (is_for_mmdet(config) and not config.model.get('train_cfg'))
+        )
+
     def training(self) -> Task:
         """A step of the config's own optimiser, with the layers that it freezes frozen."""
         model = copy.deepcopy(self.model).to(self.device)
         model.train()
         tune_model(model, self.terms.precision)
         # A config may pad training batches to its own crop size.
-        model.data_preprocessor.size, model.data_preprocessor.size_divisor = None, 1
+        if not is_for_mmdet(self.config):
+            model.data_preprocessor.size, model.data_preprocessor.size_divisor = None, 1
         with config_scope(self.config):
             optimiser = build_optim_wrapper(model, self.config.get('optim_wrapper', ADAMW))
         return lambda: model.train_step(
@@ -118,13 +127,8 @@ class Contestant:
         return ready_to_predict(copy.deepcopy(self.model), self.device, self.terms.precision)
 
     def _batch(self, count: int, labelled: bool = False) -> dict[str, list]:
-        photo, labels = _example(self.terms.size, self.channels)
-        meta = dict(img_shape=tuple(labels.shape[1:]), ori_shape=tuple(labels.shape[1:]))
-        samples = [SegDataSample(metainfo=meta) for _ in range(count)]
-        for sample in samples if labelled else []:
-            sample.gt_sem_seg = PixelData(data=labels)
-            sample.gt_edge_map = PixelData(data=labels)  # PIDNet trains on edges too
-        return dict(inputs=[photo] * count, data_samples=samples)
+        shape = self.channels, self.terms.size, self.terms.size
+        return noise_batch(count, shape, is_for_mmdet(self.config), labelled)
 
 
 def run_benchmark(contestants: dict[str, Contestant], terms: Terms) -> dict[str, Any]:
@@ -138,24 +142,14 @@ def run_benchmark(contestants: dict[str, Contestant], terms: Terms) -> dict[str,
         rows[name] |= footprint
         tasks |= {(name, kind): task for kind, task in own_tasks.items()}
     predicting = time_in_turn(tasks, terms.rounds, terms.seconds, terms.device)
-    steps = {name: each.training() for name, each in contestants.items()}
+    steps = {name: each.training() for name, each in contestants.items() if each.trains}
     training = time_in_turn(steps, terms.rounds, terms.seconds, terms.device)
     for name, row in rows.items():
         row['latency_ms'] = 1000 * predicting[name, 'one']
         row['times_backbone'] = predicting[name, 'one'] / predicting[name, 'backbone']
         row['images_per_second'] = terms.batch_size / predicting[name, 'batch']
-        row['training_step_ms'] = 1000 * training[name]
+        row['training_step_ms'] = 1000 * training[name] if name in training else None
     return {'terms': asdict(terms), 'machine': _machine(terms), 'models': list(rows.values())}
-
-
-@functools.cache
-def _example(size: int, channels: int) -> tuple[torch.Tensor, torch.Tensor]:
-    """A photo of noise, and labels with an object in one quarter."""
-    generator = torch.Generator().manual_seed(0)
-    labels = torch.zeros(1, size, size, dtype=torch.long)
-    labels[:, : size // 2, : size // 2] = 1
-    photo = torch.randint(256, (channels, size, size), dtype=torch.uint8, generator=generator)
-    return photo, labels
 
 
 def _machine(terms: Terms) -> str:

@@ -39,7 +39,10 @@ def as_markdown(results: dict[str, Any]) -> str:
     rows = [
         [
             row['name'],
-            *(f'{row[key]:.{decimals}f}' for key, _, decimals in COLUMNS),
+            *(
+                '' if row[key] is None else f'{row[key]:.{decimals}f}'
+                for key, _, decimals in COLUMNS
+            ),
             *(f'{row["scores"][key]:.4f}' if key in row['scores'] else '' for key in scores),
         ]
         for row in results['models']

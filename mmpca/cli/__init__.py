@@ -13,6 +13,7 @@ from collections.abc import Sequence
 from .. import __version__
 from ..config_keys import refusing_unknown_keys
 from ..errors import InputError
+from .start_up import collect_less_garbage
 
 COMMANDS = {
     'check': 'say what a data set holds and what is wrong with it',
@@ -32,6 +33,8 @@ COMMANDS = {
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    if arguments is None:
+        collect_less_garbage()
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     parser = argparse.ArgumentParser(
         prog='mmpca',

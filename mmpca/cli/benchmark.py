@@ -1,7 +1,6 @@
 """`mmpca benchmark`: the size, speed and accuracy of models, side by side."""
 
 from ..errors import InputError, refuse_to_replace, writing_to
-from .model_source import require_semantic
 from .options import add_device, add_out, command_parser, new_run_folder
 
 
@@ -40,8 +39,6 @@ def main(arguments: list[str]) -> None:
     )
     MMLogger.get_instance('benchmark', log_level='ERROR')
     entries = read_entries(options.models, options.checkpoints, options.cfg_options)
-    for entry in entries:
-        require_semantic(entry.config)
     names = unique_stems([entry.path for entry in entries])
     contestants = {name: Contestant(each, terms) for name, each in zip(names, entries, strict=True)}
     with writing_to(options.out):

@@ -25,7 +25,7 @@ def main(arguments: list[str]) -> None:
     from ..denoising.denoiser import Denoiser
     from ..denoising.several_objects import clean_each_object
     from ..engine.image_files import fail_if_skipped, find_images, require_apart
-    from ..visualization.prediction_files import png_bytes
+    from ..visualization.encoding import png_bytes
 
     inputs = find_images(list(map(Path, paths)), 'masks')
     names = [f'{stem}.png' for stem in unique_stems(inputs)]

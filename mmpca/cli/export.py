@@ -26,22 +26,12 @@ def main(arguments: list[str]) -> None:
     require_semantic(config)
 
     from ..engine.image_files import find_images
-    from ..engine.loading import build_model
-    from ..engine.onnx_export import calibration_photos, export_onnx, quantise
+    from ..engine.onnx_export import export_onnx
     from ..engine.predictor import Predictor
 
-    model, photos = build_model(config, checkpoint), []
-    if options.int8:
-        predictor = Predictor(config, checkpoint, 'cpu')
-        photos = list(calibration_photos(predictor, find_images(options.int8)))
-
-    # Only a file that has passed its check gets the name.
+    images = find_images(options.int8) if options.int8 else None
+    predictor = Predictor(config, checkpoint, 'cpu')
+    # Only a file that has passed its checks gets the name.
     with writing_to(options.out), draft_of(options.out) as draft:
-        full = draft.with_name('float32.onnx') if photos else draft
-        export_onnx(model, full)
-        if photos:
-            quantise(full, draft, photos)
-    print(
-        f'Wrote {options.out}. Its input `images` is uint8 RGB (N, H, W, 3): resize photos as the '
-        "config's test pipeline does, and the file does the rest."
-    )
+        notes = export_onnx(predictor, draft, images)
+    print(f'Wrote {options.out}. Try it with: mmpca predict {options.out} IMAGES', *notes, sep='\n')

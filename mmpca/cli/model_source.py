@@ -1,5 +1,6 @@
 """The config and the weights that a command is given."""
 
+import argparse
 from typing import TYPE_CHECKING, Any
 
 from mmengine.config import Config
@@ -8,16 +9,17 @@ from ..config_files import read_config
 from ..config_options import change_config
 from ..errors import InputError
 from ..model_format import names_model
-from ..stack.without_mmdet import import_mmseg_alone
+from .start_up import import_mmseg_for
 
 if TYPE_CHECKING:
+    from ..engine.predictor import Predictor
     from ..engine.sources import Checkpoint
 
 
 def command_config(name: str, changes: dict[str, Any] | None = None) -> Config:
     """Call it before importing anything that loads MMSeg's models."""
     config = read_config(name, changes)
-    _load_libraries(config.to_dict())
+    import_mmseg_for(config.to_dict())
     return config
 
 
@@ -30,16 +32,34 @@ def command_model(
     """
     from ..engine.sources import described_config, described_parts, read_checkpoint
 
+    if words[0].lower().endswith('.onnx'):
+        raise InputError(
+            'An ONNX file serves only `mmpca predict FILE IMAGES`, with no --cfg-options.'
+        )
     count = 1 if names_model(words[0]) else 2
     if len(words) < count + bool(then):
         raise InputError(f'Give MODEL or CONFIG CHECKPOINT{f", and then {then}" if then else ""}.')
     if count == 2:
         return command_config(words[0], changes), read_checkpoint(words[1]), words[2:]
     checkpoint = read_checkpoint(words[0])
-    _load_libraries(described_parts(checkpoint))
+    import_mmseg_for(described_parts(checkpoint))
     config = described_config(checkpoint)
     change_config(config, changes or {})
     return config, checkpoint, words[1:]
+
+
+def command_predictor(options: argparse.Namespace) -> tuple['Predictor', list[str]]:
+    """The model at the front of `options.words`, which may be an ONNX file, and the other words."""
+    first, *others = options.words
+    if first.lower().endswith('.onnx') and others and not options.cfg_options:
+        from ..engine.onnx_predictor import OnnxPredictor
+
+        return OnnxPredictor(first, options.device), others
+    config, checkpoint, others = command_model(options.words, options.cfg_options, 'the images')
+
+    from ..engine.detector import predictor_for
+
+    return predictor_for(config, checkpoint, options.device), others
 
 
 def require_semantic(config: Config) -> None:
@@ -50,8 +70,3 @@ def require_semantic(config: Config) -> None:
 def refuse_more(words: list[str]) -> None:
     if words:
         raise InputError(f'Did not expect the argument {words[0]}: see --help.')
-
-
-def _load_libraries(settings: dict[str, Any]) -> None:
-    if 'mmdet' not in str(settings):
-        import_mmseg_alone()

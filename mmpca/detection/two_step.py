@@ -15,7 +15,7 @@ from ..datasets.images import read_pixels
 from ..datasets.instance_masks import SCORE_THRESHOLD, label_map
 from ..datasets.photo_coding import PhotoCoding
 from ..errors import InputError, first_few
-from ..models.inference import logits_of, network_input
+from ..models.inference import network_input, scores_of, takes_rgb
 from ..models.precision import full_precision
 from ..shape.crops import Square
 
@@ -131,9 +131,12 @@ class TwoStepSegmentor(BaseModel):
 
     def _scores(self, crops: list[np.ndarray]) -> np.ndarray:
         """Positive on the object."""
-        images = torch.from_numpy(np.stack(crops)).permute(0, 3, 1, 2)
-        logits = logits_of(self.segmentor, network_input(self.segmentor, images))
-        return (logits[:, 1] - logits[:, 0])[:, : self.crop_size, : self.crop_size].cpu().numpy()
+        images = torch.from_numpy(np.stack(crops))
+        if takes_rgb(self.segmentor) and images.shape[3] == 3:
+            images = images.flip(3)
+        sizes: Any = [crop.shape[:2] for crop in crops]
+        results = scores_of(self.segmentor, network_input(self.segmentor, images), sizes)
+        return torch.cat([scores.field for scores in results]).cpu().numpy()
 
 
 def _photo_of(sample: Any, coding: PhotoCoding) -> np.ndarray:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 from mmengine.config import Config
+from mmengine.dataset import Compose
 
 from ..config_files import is_for_mmdet
 from ..datasets.instance_masks import (
@@ -16,7 +17,7 @@ from ..datasets.instance_masks import (
 )
 from ..errors import InputError
 from .inputs import ImageSource
-from .prediction import Prediction
+from .prediction import Prediction, Prepared
 from .predictor import Predictor
 from .sources import CheckpointSource
 
@@ -26,19 +27,21 @@ class Detector(Predictor):
 
     def detect(self, image: ImageSource) -> Any:
         """The image's `DetDataSample`."""
-        return self._detect(self.prepare(image))
+        return self._detect(self.prepare(image).input)
 
-    def infer(self, prepared: Sequence[dict[str, Any]]) -> list[Any]:
+    def infer(self, prepared: Sequence[Prepared]) -> list[Any]:
         """One at a time, because a batch's padding would change what a detector finds."""
-        return [self._found(self._detect(packed)) for packed in prepared]
+        return [self._found(self._detect(each.input)) for each in prepared]
 
     def finish(self, found: Any, shape: tuple[int, ...]) -> Prediction:
         return found
 
-    def _run_pipeline(self, encoded: np.ndarray) -> dict[str, Any]:
-        prepared = super()._run_pipeline(encoded)
-        prepared['data_samples'].photo = encoded  # the second step crops it at full resolution
-        return prepared
+    def _input(self, pixels: np.ndarray, name: object) -> Any:
+        image = self.coding.encode(pixels, name)
+        sample = dict(img=image, img_shape=image.shape[:2], ori_shape=image.shape[:2])
+        packed: Any = Compose([*self.steps, self.packing])(sample)
+        packed['data_samples'].photo = image  # the second step crops it at full resolution
+        return packed
 
     def _classes(self, model: Any) -> list[str]:
         classes = getattr(model, 'classes', None) or model.dataset_meta.get('classes')

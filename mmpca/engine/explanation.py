@@ -3,10 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
+import torch
 
 from ..errors import InputError
 from ..models import PCADecodeHead
 from ..models.gated_head import GatedPCAHead
+from ..models.inference import network_input, windows_of
+from ..models.precision import autocast
 from ..shape import ShapeBasis
 from .predictor import Predictor
 
@@ -33,25 +36,23 @@ class Explanation:
 
 def explain(predictor: Predictor, photo: np.ndarray) -> Explanation:
     model = predictor.model
-    head = model.decode_head
+    head = getattr(model, 'decode_head', None)
     if not isinstance(head, PCADecodeHead):
         raise InputError('This model has no coefficients to show: give one with a PCADecodeHead.')
     if isinstance(head, GatedPCAHead):
         raise InputError('The page cannot show the gates of a GatedPCAHead: give another model.')
-    seen = []
-    with (
-        model.backbone.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0])),
-        head.conv_seg.register_forward_hook(lambda _, inputs, output: seen.append(output)),
-    ):
-        [logits] = predictor.infer([predictor.prepare(photo)])
-    if len(seen) > 2:
+    prepared = predictor.prepare(photo)
+    padded = None
+    if prepared.input is not None:
+        padded = network_input(model, torch.from_numpy(prepared.input)[None])
+    if padded is None or windows_of(model, padded.shape[2:]):
         raise InputError(
             'This image takes several sliding windows, which have no one grid: crop it, or add '
             '--cfg-options model.test_cfg.mode=whole.'
         )
-    padded, predicted = seen
-    coefficients = predicted[0].unflatten(0, (head.num_shapes, -1)).cpu().numpy()
-    size = np.array(logits.shape[1:])
+    with torch.no_grad(), autocast(model):
+        [predicted] = head.coefficients(model.extract_feat(padded), tuple(padded.shape[2:]))
+    coefficients, size = predicted.cpu().numpy(), np.array(prepared.input.shape[:2])
     if not head.basis.shared:  # it is stretched over the padded input
         decoded = np.array(coefficients.shape[2:]) * head.basis.patch_size
         size = np.ceil(size * decoded / padded.shape[2:]).astype(int)
@@ -60,7 +61,7 @@ def explain(predictor: Predictor, photo: np.ndarray) -> Explanation:
         coefficients,
         ShapeBasis(head.basis.mean.cpu(), head.basis.components.cpu()),
         (int(size[0]), int(size[1])),
-        predictor.finish(logits, photo.shape).labels,
+        predictor(photo),
         predictor.classes,
         predictor.palette,
     )

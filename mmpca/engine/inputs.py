@@ -34,7 +34,7 @@ def pixels_of(image: Any, coding: PhotoCoding) -> np.ndarray:
             f'An image has the shape (H, W) or (H, W, C), not {image.shape}: put the channels '
             'last, and give several images as a list.'
         )
-    check_size(image.shape[:2], 'The image')
+    check_size(image.shape[:2], 'The image')  # type: ignore[arg-type]
     pixels = np.atleast_3d(image)
     if coding.low or coding.bands != 3:  # trained on stored values, not on ordinary photos
         return pixels

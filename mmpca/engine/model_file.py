@@ -3,6 +3,7 @@
 from os import PathLike
 
 from .detector import predictor_for
+from .onnx_predictor import OnnxPredictor
 from .predictor import Predictor
 from .sources import described_config, read_checkpoint
 
@@ -12,7 +13,7 @@ def load(model: str | PathLike[str], device: str | None = None) -> Predictor:
 
     Args:
         model: The path of a `model.safetensors`, or `hf://owner/name` for one on the Hugging Face
-            hub. A training checkpoint works too.
+            hub. A training checkpoint works too, and so does a file from `mmpca export`.
         device: Such as `cpu` or `cuda:0`. By default, a GPU if there is one.
 
     Returns:
@@ -25,5 +26,7 @@ def load(model: str | PathLike[str], device: str | None = None) -> Predictor:
         >>> model.predict('photo.jpg').labels.shape
         (480, 640)
     """
+    if str(model).lower().endswith('.onnx'):
+        return OnnxPredictor(str(model), device)
     checkpoint = read_checkpoint(str(model))
     return predictor_for(described_config(checkpoint), checkpoint, device)

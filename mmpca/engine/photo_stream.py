@@ -2,77 +2,102 @@
 
 import math
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..datasets.images import photo_size, read_photo
+from ..datasets.images import read_photo
 from ..errors import InputError
+from .prediction import Prediction, Prepared
 from .predictor import Predictor
 
 # Three chunks are alive at a time: one being read, one in the model, and one being written.
-CHUNK_PHOTOS = 16
-CHUNK_PIXELS = 2**25
-# The logits of many classes outweigh the photo: 150 of them take 50 times as much for a pixel.
-CLASSES_PER_PHOTO = 4
-
-Writer = Callable[[Path, np.ndarray, Any], None]
+CHUNK_PHOTOS = 8
+CHUNK_PIXELS = 2**24
 
 
-def predict_files(
-    predictor: Predictor, paths: Sequence[Path], write: Writer
-) -> Iterator[InputError | None]:
-    """Call `write(path, photo, inferred)` from threads. Yields each file's error, or None."""
+class Job(NamedTuple):
+    """An image file, a slice of a stack, or a frame that has been read already."""
 
-    def read(path: Path) -> tuple[np.ndarray, dict[str, Any]]:
-        photo = read_photo(path)
-        return photo, predictor.prepare(photo, path)
+    path: Path
+    stem: str  # of its outputs
+    size: tuple[int, ...]  # (0, 0) if the file is unreadable
+    page: int | None = None
+    frame: np.ndarray | None = None
 
-    count = max(1, min(CHUNK_PHOTOS, CHUNK_PHOTOS * CLASSES_PER_PHOTO // len(predictor.palette)))
+
+Writer = Callable[[Job, Any, Prediction], Any]
+
+
+def predict_jobs(
+    predictor: Predictor, jobs: Iterable[Job], write: Writer, needs_pixels: bool = True
+) -> Iterator[Any]:
+    """Call `write(job, pixels, prediction)` from threads. Yields its result, or the job's error.
+
+    Without `needs_pixels`, the pixels are None, and a large TIFF is never read whole.
+    """
+
+    def read(job: Job) -> tuple[Any, Prepared]:
+        if job.frame is None and job.page is None and not needs_pixels:
+            return None, predictor.prepare(job.path)
+        pixels = read_photo(job.path, job.page) if job.frame is None else job.frame
+        return pixels, predictor.prepare(pixels, job.path)
+
+    def finish(job: Job, pixels: Any, size: tuple[int, ...], inferred: Any) -> Any:
+        return write(job, pixels, predictor.finish(inferred, size))
+
     with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
-        chunks = ({p: pool.submit(read, p) for p in chunk} for chunk in _chunks(paths, count))
-        reading = next(chunks, {})
-        writing: dict[Path, Future] = {}
+        chunks = ([(job, pool.submit(read, job)) for job in chunk] for chunk in _chunks(jobs))
+        reading = next(chunks, [])
+        writing: list[Any] = []
         while reading:
-            current, reading = reading, next(chunks, {})
-            good = {path: job.result() for path, job in current.items() if not _input_error(job)}
-            results = predictor.infer([prepared for _, prepared in good.values()])
-            yield from map(_input_error, writing.values())
-            # A file that could not be read keeps its failed job.
-            writing = current | {
-                path: pool.submit(write, path, photo, result)
-                for (path, (photo, _)), result in zip(good.items(), results, strict=True)
-            }
-        yield from map(_input_error, writing.values())
+            current = [(job, _outcome(future)) for job, future in reading]
+            reading = next(chunks, [])
+            good = [each[1] for _, each in current if not isinstance(each, InputError)]
+            results = iter(_infer(predictor, good))
+            yield from map(_outcome, writing)
+            writing = []
+            for job, each in current:
+                result = each if isinstance(each, InputError) else next(results)
+                if not isinstance(result, InputError):
+                    result = pool.submit(finish, job, each[0], each[1].size, result)
+                writing.append(result)
+        yield from map(_outcome, writing)
 
 
-def _input_error(job: Future) -> InputError | None:
-    """Wait for `job`. Any other error, such as a full disk, ends the run."""
+def _infer(predictor: Predictor, prepared: list[Prepared]) -> list[Any]:
+    """A large image is checked only as its windows are read, so it can still fail by itself."""
+    whole = iter(predictor.infer([each for each in prepared if each.input is not None]))
+    return [
+        _outcome(lambda each=each: predictor.infer([each])[0])
+        if each.input is None
+        else next(whole)
+        for each in prepared
+    ]
+
+
+def _outcome(task: Any) -> Any:
+    """The result of a future or a call. An error that is not about the input ends the run."""
+    if isinstance(task, InputError):
+        return task
     try:
-        job.result()
+        return task.result() if isinstance(task, Future) else task()
     except InputError as error:
-        return InputError(str(error))  # the original's traceback would keep the photo alive
-    return None
+        return InputError(str(error))  # the original's traceback would keep the image alive
 
 
-def _chunks(paths: Sequence[Path], count: int) -> Iterator[list[Path]]:
-    chunk: list[Path] = []
-    pixels = 0
-    for path in paths:
-        chunk.append(path)
-        pixels += _pixels(path)
-        if len(chunk) == count or pixels >= CHUNK_PIXELS:
+def _chunks(jobs: Iterable[Job]) -> Iterator[list[Job]]:
+    chunk: list[Job] = []
+    for job in jobs:
+        chunk.append(job)
+        if (
+            len(chunk) == CHUNK_PHOTOS
+            or sum(math.prod(each.size) for each in chunk) >= CHUNK_PIXELS
+        ):
             yield chunk
-            chunk, pixels = [], 0
+            chunk = []
     if chunk:
         yield chunk
-
-
-def _pixels(path: Path) -> int:
-    try:
-        return math.prod(photo_size(path))
-    except InputError:
-        return 0  # reading it will say why

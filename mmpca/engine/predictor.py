@@ -1,32 +1,45 @@
 """A trained model, ready for images."""
 
+import functools
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from os import PathLike
+from pathlib import Path
 from typing import Any, overload
 
 import numpy as np
 import torch
 from mmengine.config import Config
 from mmengine.dataset import Compose
+from mmseg.models import SegDataPreProcessor
 
 from ..config_files import config_scope
+from ..datasets.images import swap_red_and_blue
 from ..datasets.photo_coding import PhotoCoding
+from ..datasets.tiff_rows import streamed_tiff
 from ..errors import InputError
 from ..models.contradictions import inference_steps
-from ..models.inference import logits_of, network_input, to_labels, to_probabilities
+from ..models.inference import (
+    Readout,
+    batch_size,
+    network_input,
+    padded_size,
+    scores_of,
+    takes_rgb,
+    windows_of,
+)
 from ..models.precision import autocast, precision_options
+from ..models.scores import Scores
 from ..models.weights import dataset_meta_in
+from ..models.windows import Spans
 from .inputs import ImageSource, pixels_of
 from .loading import build_model, ready_to_predict, usable_device
-from .prediction import Prediction
+from .prediction import Prediction, Prepared, TiledScores
 from .sources import CheckpointSource, read_checkpoint
 
 # Steps that read a file or need the truth.
 FILE_STEPS = ('LoadImageFromFile', 'LoadAnnotations', 'LoadMask', 'BoxShape')
 CROP_STEPS = ('CropInstance', 'CropShape')
-# Input pixels in a batch. A CPU gains nothing once the activations outgrow its cache.
-CPU_BATCH_PIXELS, GPU_BATCH_PIXELS = 2**19, 2**22
 # A list is predicted this many images at a time, so that few are in memory.
 LIST_CHUNK = 16
 
@@ -52,7 +65,7 @@ class Predictor:
     def __init__(
         self, config: Config, checkpoint: CheckpointSource | None, device: str | None = None
     ) -> None:
-        self.pipeline = photo_pipeline(config)
+        *self.steps, self.packing = image_steps(config)
         loaded = None if checkpoint is None else read_checkpoint(checkpoint)
         meta = dataset_meta_in(loaded.content) if loaded else {}
         self.coding = PhotoCoding(**meta.get('photo_coding', {}))
@@ -62,6 +75,8 @@ class Predictor:
             raise InputError(f'A mask holds up to 256 classes, not {len(self.classes)}.')
         self.palette = self._palette(meta)
         self.model = ready_to_predict(model, usable_device(device), **precision_options(config))
+        # At the images' own scale, windows can be cut straight from the image or from its file.
+        self.streams = not self.steps and type(model.data_preprocessor) is SegDataPreProcessor
 
     @overload
     def predict(self, images: ImageSource) -> Prediction: ...
@@ -87,61 +102,81 @@ class Predictor:
         """
         if not isinstance(images, list | tuple):
             return self.predict([images])[0]
-        results = []
+        results: list[Prediction] = []
         for start in range(0, len(images), LIST_CHUNK):
             prepared = [self.prepare(image) for image in images[start : start + LIST_CHUNK]]
-            for packed, inferred in zip(prepared, self.infer(prepared), strict=True):
-                results.append(self.finish(inferred, packed['data_samples'].ori_shape))
+            results += map(self.finish, self.infer(prepared), (each.size for each in prepared))
         return results
 
     def __call__(self, image: ImageSource) -> np.ndarray:
         """The same as `predict(image).labels`."""
         return self.predict(image).labels
 
-    def prepare(self, image: ImageSource, name: object = None) -> dict[str, Any]:
+    def prepare(self, image: ImageSource, name: object = None) -> Prepared:
         """The first of the three steps of `predict`. It and `finish` may run in other threads."""
-        name = name or (image if isinstance(image, str | PathLike) else 'The image')
-        return self._run_pipeline(self.coding.encode(pixels_of(image, self.coding), name))
+        is_path = isinstance(image, str | PathLike)
+        name = name or (image if is_path else 'The image')
+        rows = streamed_tiff(Path(image)) if is_path and self.streams else None  # type: ignore[arg-type]
+        pixels: Any = rows or pixels_of(image, self.coding)
+        if self.streams and self._windows(pixels.shape[:2]):
+            return Prepared(pixels.shape[:2], None, pixels, name)
+        return Prepared(pixels.shape[:2], self._input(pixels[:], name), None, name)
 
     @torch.no_grad()
-    def infer(self, prepared: Sequence[dict[str, Any]]) -> list[torch.Tensor]:
-        """Logits (K, H, W) at the size of each network input.
-
-        Only inputs that pad to the same size share a batch, so a result is independent of it.
-        """
+    def infer(self, prepared: Sequence[Prepared]) -> list[Any]:
+        """Only inputs that pad to the same size share a batch, so a result is independent of it."""
+        results: dict[int, Any] = {}
         by_size = defaultdict(list)
-        for index, packed in enumerate(prepared):
-            padded = network_input(self.model, packed['inputs'][None])
-            by_size[padded.shape].append((index, padded))
-        logits = {}
-        for shape, group in by_size.items():
-            limit = GPU_BATCH_PIXELS if group[0][1].is_cuda else CPU_BATCH_PIXELS
-            count = max(1, limit // shape[2:].numel())
-            for start in range(0, len(group), count):
-                indices, inputs = zip(*group[start : start + count], strict=True)
+        for index, each in enumerate(prepared):
+            if each.input is None:
+                results[index] = TiledScores(functools.partial(self._bands, each), each.size)
+            else:
+                by_size[padded_size(self.model, each.input.shape[:2])].append(index)
+        for size, indices in by_size.items():
+            count = batch_size(self.model, size)
+            for batch in (
+                indices[start : start + count] for start in range(0, len(indices), count)
+            ):
+                images = [prepared[index].input for index in batch]
+                inputs = [network_input(self.model, torch.from_numpy(i)[None]) for i in images]
                 with autocast(self.model):
-                    results = logits_of(self.model, torch.cat(inputs))
-                if not results.sum().isfinite():
-                    raise InputError(
-                        "The model's scores overflowed: predict in float32, with --cfg-options "
-                        'default_hooks.precision.precision=float32.'
-                    )
-                for index, result in zip(indices, results, strict=True):
-                    height, width = prepared[index]['inputs'].shape[1:]
-                    logits[index] = result[:, :height, :width].cpu()
-        return [logits[index] for index in range(len(prepared))]
+                    joined = inputs[0] if len(inputs) == 1 else torch.cat(inputs)
+                    scores = scores_of(self.model, joined, [each.shape[:2] for each in images])
+                results.update(zip(batch, scores, strict=True))
+        return [results[index] for index in range(len(prepared))]
 
-    def finish(self, logits: Any, shape: tuple[int, ...]) -> Prediction:
+    def finish(self, scores: Any, shape: tuple[int, ...]) -> Prediction:
         """From what `infer` gave to the result for an image of this shape."""
-        labels = to_labels(self.model, logits, shape[:2])
-        return Prediction(labels, lambda: to_probabilities(logits, shape[:2]))
+        size = shape[:2]
+        return Prediction(scores.labels(size, by_area=True), lambda: scores.probabilities(size))
 
-    def _run_pipeline(self, encoded: np.ndarray) -> dict[str, Any]:
-        """`inputs`, a (C, H, W) tensor at the network's scale, and `data_samples`."""
-        size = encoded.shape[:2]
-        packed = self.pipeline(dict(img=encoded, img_shape=size, ori_shape=size))
-        assert packed is not None
-        return packed
+    def _input(self, pixels: np.ndarray, name: object) -> Any:
+        """(H, W, C), at the network's scale and in its channel order."""
+        image = self.coding.encode(pixels, name)
+        if self.steps:
+            size = image.shape[:2]
+            image = Compose(self.steps)(dict(img=image, img_shape=size, ori_shape=size))['img']  # type: ignore[index]
+        if takes_rgb(self.model) and image.shape[2] == 3:
+            return swap_red_and_blue(image)
+        return np.require(image, requirements=('C', 'W'))
+
+    def _windows(self, size: tuple[int, ...]) -> tuple[Spans, Spans] | None:
+        return windows_of(self.model, padded_size(self.model, size))
+
+    def _bands(self, image: Prepared) -> Iterator[Scores]:
+        """The scores of an image that takes several windows, from the top down."""
+        height, width = image.size
+        readout = Readout(self.model, self._windows(image.size))
+        read_rows = functools.lru_cache(1)(lambda top, bottom: image.pixels[top:bottom])
+
+        def read(rows: slice, columns: slice) -> torch.Tensor:
+            window = self._input(read_rows(rows.start, rows.stop)[:, columns], image.name)
+            size = rows.stop - rows.start, columns.stop - columns.start
+            return network_input(self.model, torch.from_numpy(window)[None], size)
+
+        with torch.no_grad(), autocast(self.model):
+            for top, band in readout.bands(read):
+                yield readout.scores(band, (min(band.shape[1] * readout.cell, height - top), width))
 
     def _classes(self, model: Any) -> list[str]:
         count = max(2, model.num_classes)
@@ -155,8 +190,8 @@ class Predictor:
         return palette
 
 
-def photo_pipeline(config: Config) -> Compose:
-    """The steps that `test` runs on an image."""
+def image_steps(config: Config) -> list[Any]:
+    """The steps that `test` runs on an image. The last one packs it for the model."""
     steps = inference_steps(config)
     names = [getattr(s['type'], '__name__', s['type']).rpartition('.')[2] for s in steps]
     if not steps:
@@ -167,4 +202,5 @@ def photo_pipeline(config: Config) -> Compose:
             '`mmpca join`.'
         )
     with config_scope(config):
-        return Compose([s for s, name in zip(steps, names, strict=True) if name not in FILE_STEPS])
+        kept = [step for step, name in zip(steps, names, strict=True) if name not in FILE_STEPS]
+        return Compose(kept).transforms

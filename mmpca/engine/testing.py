@@ -9,7 +9,7 @@ from typing import Any
 from mmengine.config import Config
 from mmengine.registry import DATASETS
 
-from ..config_files import CONFIG_FOLDER, config_scope, is_for_mmdet
+from ..config_files import CONFIG_FOLDER, config_scope, is_for_mmdet, is_two_step
 from ..datasets.preflight import fit_config_to_model
 from ..errors import InputError
 from ..model_format import DATA_FOLDER_FILE
@@ -32,7 +32,7 @@ def config_to_test(
     dataset = config.test_dataloader.dataset
     if not is_for_mmdet(config) and any(key in dataset for key in WRAPPED_KEYS):
         config.default_hooks.visualization.type = 'InputVisualizationHook'
-    if is_for_mmdet(config) and not _makes_masks(config.model):
+    if not makes_masks(config):
         config.test_evaluator = dict(type='CocoMetric', metric='bbox')
     point_at(config, folder or _folder_of_run(model), options)
     return config
@@ -106,5 +106,6 @@ def point_at(config: Config, folder: str | None, options: Mapping[str, Any]) -> 
             step.update(type='LoadMask')
 
 
-def _makes_masks(model: Mapping[str, Any]) -> bool:
-    return 'segmentor' in model or 'mask_head' in str(model)
+def makes_masks(config: Config) -> bool:
+    """A plain detector finds only boxes."""
+    return not is_for_mmdet(config) or is_two_step(config) or 'mask_head' in str(config.model)

@@ -22,6 +22,13 @@ class MeanCrossEntropy(nn.Module):
         ignore_index: int = 255,
         **unused: Any,
     ) -> torch.Tensor:
+        return self.from_sums(self.sums(logits, target, weight, ignore_index))
+
+    def sums(self, logits: torch.Tensor, target: Any, weight: Any, ignore_index: int) -> Any:
+        """They add up over the parts of an image."""
         losses = F.cross_entropy(logits, target, reduction='none', ignore_index=ignore_index)
         total = losses.sum() if weight is None else (losses * weight).sum()
-        return total / (target != ignore_index).sum().clamp(min=1)
+        return torch.stack([total, (target != ignore_index).sum()])
+
+    def from_sums(self, sums: torch.Tensor) -> torch.Tensor:
+        return sums[0] / sums[1].clamp(min=1)

@@ -7,11 +7,12 @@ from typing import Any
 import torch
 from mmseg.models.decode_heads.decode_head import BaseDecodeHead
 from mmseg.utils import SampleList
-from torch import nn
 
 from ..errors import InputError, first_few
+from .banded_loss import banded_losses, count_right, losses_of, percent, suits_bands
 from .head_basis import HeadBasis
 from .patch_grid import infer_stride, plain_size
+from .seg_samples import predict_samples
 from .weights import LoadedWeights
 
 DEFAULT_LOSSES = (dict(type='IoULoss'), dict(type='MeanCrossEntropy'))
@@ -27,6 +28,7 @@ class GridHead(BaseDecodeHead):
     """
 
     takes_image_size = True
+    predict_samples = staticmethod(predict_samples)
     basis: HeadBasis
     stride: torch.Tensor
 
@@ -78,6 +80,8 @@ class GridHead(BaseDecodeHead):
             self._stored = strides
         labels = self._valid(labels)
         self.basis.trained_on, self.loaded.absent = True, None
+        if suits_bands(self, labels):
+            return banded_losses(self, inputs, labels)
         return self._losses(self(inputs, size), labels)
 
     def predict(
@@ -151,17 +155,12 @@ class GridHead(BaseDecodeHead):
 
     def _losses(self, logits: torch.Tensor, labels: torch.Tensor) -> dict[str, torch.Tensor]:
         # The base class would copy the logits to resize them, and sort them for the accuracy.
-        counted = labels != self.ignore_index
-        counted_labels = labels * counted
         weight = None if self.sampler is None else self.sampler.sample(logits, labels)
-        several = isinstance(self.loss_decode, nn.ModuleList)
         losses: dict[str, Any] = {}
-        for loss in self.loss_decode if several else [self.loss_decode]:
+        for loss in losses_of(self):
             value = loss(logits, labels[:, 0], weight=weight, ignore_index=self.ignore_index)
             losses[loss.loss_name] = losses.get(loss.loss_name, 0) + value
-        with torch.no_grad():
-            right = logits.gather(1, counted_labels) == logits.amax(1, keepdim=True)
-            losses['acc_seg'] = 100 * (right & counted).sum() / counted.sum().clamp(min=1)
+        losses['acc_seg'] = percent(count_right(logits, labels, self.ignore_index))
         return losses
 
 

@@ -11,6 +11,7 @@ from ..errors import InputError
 from ..shape import ShapeBasis, general_basis
 from ..shape.fitting import check_basis_size
 from ..shape.general import GENERAL_COMPONENTS
+from ..shape.winners import Winners
 from .weights import absent_weights
 
 # Checkpoints store the index, so only ever append.
@@ -38,6 +39,7 @@ class HeadBasis(ShapeBasis):
         self.from_checkpoint = False
         self.trained_on = False
         self._logged = False
+        self._winners: Winners | None = None
         # A source that is missing is no error yet: a checkpoint may still make it needless.
         if self.file is not None and self.file.exists():
             self._load_file(self.file)
@@ -82,6 +84,18 @@ class HeadBasis(ShapeBasis):
         }[self.source]
         print_log(f'The head uses {source}: {self.extra_repr()}.', logger='current')
         self._logged = True
+
+    def winners(self) -> Winners:
+        """Made again only when the components have changed."""
+        self.settle()
+        known = self._winners
+        if (
+            not known
+            or known.components.device != self.mean.device
+            or not known.components.equal(self.components)
+        ):
+            self._winners = known = Winners(self.components.clone())
+        return known
 
     def _load_file(self, file: Path) -> None:
         basis = ShapeBasis.load(file)

@@ -69,49 +69,59 @@ class PCADecodeHead(GridHead):
         self.basis = HeadBasis(patch_size, num_components, basis_file, grid)
         self._predict_shapes(1 if num_classes == 2 else num_classes)
 
-    def coefficients(
+    def forward(
         self, inputs: Sequence[torch.Tensor], size: tuple[int, ...] | None = None
     ) -> torch.Tensor:
-        """The backbone's outputs for images of `size` to (N, shapes, Q, h, w), in float32."""
+        """Logits (N, K, H, W) for images of `size`, or with no size for the whole grid."""
+        size = None if size is None else plain_size(size[:2])
+        return self.decode(self.coefficients(inputs, size), size)
+
+    def features(self, inputs: Sequence[torch.Tensor], size: Any = None) -> torch.Tensor:
+        """The backbone's outputs to one vector for each patch, (N, C, h, w)."""
         levels, strides = self.levels(inputs), self.strides(inputs, size)
         size = size or tuple(side * strides[0] for side in plain_size(levels[0].shape))
         patch_size = self.basis.patch_size
         grid = grid_size(size, patch_size)
         if self.fusion is not None:
             levels[-1] = self.attention(levels[-1])
-            features = self._on_own_grid(self.fusion(levels, strides, patch_size, grid))
-        elif self.basis.shared:
+            return self._on_own_grid(self.fusion(levels, strides, patch_size, grid))
+        if self.basis.shared:
             # Pooling commutes with the convolution, and costs less before it.
-            features = self.attention(to_patch_grid(levels[0], strides[0], patch_size, grid))
-        else:
-            features = self.attention(self._on_own_grid(levels[0]))
+            return self.attention(to_patch_grid(levels[0], strides[0], patch_size, grid))
+        return self.attention(self._on_own_grid(levels[0]))
+
+    def coefficients(self, inputs: Sequence[torch.Tensor], size: Any = None) -> torch.Tensor:
+        """The backbone's outputs to (N, shapes, Q, h, w)."""
+        return self.coefficients_of(self.features(inputs, size))
+
+    def coefficients_of(self, features: torch.Tensor) -> torch.Tensor:
         # Half precision is too coarse for coefficients that place an edge to the pixel.
         with full_precision(features.device):
             coefficients = self.cls_seg(features.to(self.conv_seg.weight.dtype))
         return coefficients.unflatten(1, (self.num_shapes, -1))
 
-    def decode(
-        self, coefficients: torch.Tensor, size: tuple[int, ...] | None = None
-    ) -> torch.Tensor:
-        """Coefficients (N, shapes, Q, h, w) to logits (N, K, H, W), for images of `size`."""
+    def shape_logits(self, coefficients: torch.Tensor, size: Any = None) -> torch.Tensor:
+        """Coefficients (..., Q, h, w) to a logit for each pixel, (..., H, W)."""
         self.basis.settle()
         with full_precision(coefficients.device):
             scores = self.basis.decode(coefficients, size if self.basis.shared else None)
             if size is not None and not self.basis.shared:
                 scores = F.interpolate(scores, size, mode='bilinear')
-            logits = (scores - THRESHOLD).mul_(self.alpha)
+            return (scores - THRESHOLD).mul_(self.alpha)
+
+    def decode(self, coefficients: torch.Tensor, size: Any = None) -> torch.Tensor:
+        """Coefficients (N, shapes, Q, h, w) to logits (N, K, H, W)."""
+        logits = self.shape_logits(coefficients, size)
         if self.num_shapes > 1:
             return logits
         # The softmax of this pair is the sigmoid of the logit.
         half = logits / 2
         return torch.cat([-half, half], dim=1)
 
-    def forward(
-        self, inputs: Sequence[torch.Tensor], size: tuple[int, ...] | None = None
-    ) -> torch.Tensor:
-        """Logits for images of `size`, or with no size for the whole grid."""
-        size = None if size is None else plain_size(size[:2])
-        return self.decode(self.coefficients(inputs, size), size)
+    @property
+    def decodes_by_patch(self) -> bool:
+        """Whether a patch's logits follow from its own features alone."""
+        return self.basis.shared and type(self).forward is PCADecodeHead.forward
 
     def _predict_shapes(self, count: int) -> None:
         self.num_shapes = count

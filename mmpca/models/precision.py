@@ -8,7 +8,7 @@ import torch
 from torch import nn
 
 from ..errors import InputError
-from .inference import use_fast_argmax
+from .fast_argmax import use_fast_argmax
 
 PRECISIONS = {'float32': torch.float32, 'bfloat16': torch.bfloat16, 'float16': torch.float16}
 WIDEST_VECTOR = 16  # floats in an AVX-512 register

@@ -35,7 +35,7 @@ LOADING_MODULES = re.compile(
 
 def require_harmless(config: Mapping[str, Any], source: object) -> None:
     """`config` is that of a model's description."""
-    scope = config.get('default_scope')
+    scope = str(config.get('default_scope'))
     if scope not in SCOPES:
         _refuse(source, f'the scope {scope!r}')
     _check(config, '', scope, False, source)
@@ -43,7 +43,7 @@ def require_harmless(config: Mapping[str, Any], source: object) -> None:
 
 def _check(value: Any, key: str, scope: str, is_data: bool, source: object) -> None:
     if isinstance(value, Mapping):
-        scope = value.get('_scope_', scope)
+        scope = str(value.get('_scope_', scope))
         if scope not in SCOPES:
             _refuse(source, f'the scope {scope!r}')
         if value.get('type') is not None:

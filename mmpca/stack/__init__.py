@@ -14,7 +14,7 @@ PATCHES = {
     'mmengine.analysis': ['flop_counter'],
     'mmengine.runner': ['checkpoints', 'compiling', 'distributed', 'older_torch', 'safeguards'],
     'mmengine.utils.dl_utils': ['newer_python'],
-    'mmseg.models': ['focal_loss', 'tensor_mode', 'vit_weights'],
+    'mmseg.models': ['focal_loss', 'own_heads', 'vit_weights'],
 }
 
 

@@ -29,3 +29,9 @@ def overlay_picture(photo: np.ndarray, labels: np.ndarray, palette: np.ndarray) 
 def cutout_picture(photo: np.ndarray, labels: np.ndarray) -> Image.Image:
     """All but class 0, on a transparent ground. What is cut away is erased, not just hidden."""
     return Image.fromarray(cv2.copyTo(cv2.cvtColor(photo, cv2.COLOR_RGB2RGBA), labels))
+
+
+def soft_cutout_picture(photo: np.ndarray, foreground: np.ndarray) -> Image.Image:
+    """With the probability of the foreground, (H, W), as its opacity."""
+    alpha = cv2.convertScaleAbs(foreground, alpha=255)
+    return Image.fromarray(cv2.copyTo(np.dstack([photo, alpha]), alpha))

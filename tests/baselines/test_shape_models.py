@@ -104,7 +104,7 @@ SMALL = {
     'asm': (1, dict(landmarks=32, modes=8)),
     'dbm': (60, dict(side=32, hidden=(40, 10), pretraining_steps=(40, 10))),
     'cdbm': (30, dict(side=32, channels=(8, 8), kernels=(8, 3))),
-    'ebm': (40, dict(latent=10, width=4, prior=(3, 0.4), posterior=(5, 0.1), denoising=(10, 0.1))),
+    'ebm': (90, dict(latent=10, width=4, prior=(3, 0.4), posterior=(5, 0.1), denoising=(10, 0.1))),
     'dissm': (80, dict(latent=8, width=32, points=128, stages=(2, 2, 8))),
 }
 

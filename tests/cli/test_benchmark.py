@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 import torch
 from PIL import Image
-from support import ALL_CONFIGS
+from support import ALL_CONFIGS, REPOSITORY
 
 from mmpca.benchmarking import timing
 from mmpca.benchmarking.footprint import multiply_adds, peak_bytes
@@ -69,3 +69,11 @@ def test_peak_memory_is_the_most_at_one_time():
 def test_the_frontier_leaves_out_what_is_beaten_on_both_counts():
     points = [Point('slow', 9, 0.9), Point('beaten', 5, 0.7), Point('fast', 1, 0.8)]
     assert [point.name for point in unbeaten(points)] == ['fast', 'slow']
+
+
+def test_mmdet_models_are_timed_too():
+    configs = [str(REPOSITORY / f'tests/released/0.1.0/{n}.py') for n in ('mask_head', 'two_step')]
+    main(['benchmark', *configs, *QUICK])
+    one_step, two_steps = json.loads(Path('out/benchmark.json').read_text())['models']
+    assert one_step['training_step_ms'] > 0 and two_steps['training_step_ms'] is None
+    assert one_step['gflops'] > 0.001 and two_steps['parameters_m'] > one_step['parameters_m']

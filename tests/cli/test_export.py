@@ -1,87 +1,131 @@
+import sys
 from pathlib import Path
 
+import cv2
 import numpy as np
+import onnx
+import onnx.parser
+import onnxruntime
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 from mmengine.config import Config
-from support import fused_options, noise_photo, tiny_config
+from support import REPOSITORY, fused_options, noise_photo, tiny_config
 
+import mmpca
 from mmpca import InputError
 from mmpca.cli import main
 from mmpca.datasets.images import read_photo
-from mmpca.engine.loading import build_model
-from mmpca.engine.onnx_export import export_onnx, open_session
+from mmpca.datasets.photo_coding import PhotoCoding
+from mmpca.engine import onnx_int8
+from mmpca.engine.onnx_export import export_onnx
+from mmpca.engine.onnx_frame import add_frame
 from mmpca.engine.predictor import Predictor
-
-
-def export(trained, *arguments):
-    main(['export', trained.config, trained.checkpoint, *map(str, arguments)])
-
-
-def agreement(trained, path, rows, columns, count):
-    predictor = Predictor(Config.fromfile(trained.config), trained.checkpoint, 'cpu')
-    photos = [read_photo(pair.photo) for pair in trained.test_pairs[:count]]
-    photos = np.tile(photos, (1, 4, 4, 1))[:, :rows, :columns]
-    [labels] = open_session(path).run(['labels'], {'images': photos})
-    return np.mean(labels == [predictor(np.ascontiguousarray(photo)) for photo in photos])
-
-
-def test_onnx_gives_the_same_masks_at_any_batch_and_size(trained):
-    export(trained, '-o', 'new/é.onnx')
-    assert [path.name for path in Path('new').iterdir()] == ['é.onnx']
-    for shape in [(64, 80, 1), (33, 317, 5), (250, 5, 2)]:
-        assert agreement(trained, Path('new/é.onnx'), *shape) >= 0.999
-    with pytest.raises(SystemExit, match='exists'):
-        export(trained, '-o', 'new/é.onnx')
-
-
-def test_int8_has_integer_weights_and_nearly_the_same_masks(trained, shape_folder):
-    import onnx
-
-    export(trained, '--int8', shape_folder / 'images')
-    weights = onnx.load('model.onnx').graph.initializer
-    assert sum(w.data_type == onnx.TensorProto.INT8 and len(w.dims) == 4 for w in weights) > 10
-    assert {w.data_type for w in weights if 'conv_seg' in w.name} == {onnx.TensorProto.FLOAT}
-    assert agreement(trained, Path('model.onnx'), 100, 130, 4) > 0.98
-
+from mmpca.shape.masks import resize, size_for_long_side
 
 STOCK_HEAD = dict(_delete_=True, type='FCNHead', in_channels=32, channels=8, num_classes=3)
+
+
+def test_the_file_scales_and_predicts_as_the_model_does(trained, shape_folder):
+    config = Config.fromfile(trained.config)
+    config.test_dataloader.dataset.pipeline.insert(1, dict(type='ResizeLongSide', size=80))
+    config.dump('scaling.py')
+    command = ['export', 'scaling.py', trained.checkpoint, '-o', 'new/é.onnx']
+    main(command)
+    assert [path.name for path in Path('new').iterdir()] == ['é.onnx']
+    content = Path('new/é.onnx').read_bytes()
+    assert not [path for path in (sys.prefix, str(REPOSITORY)) if path.encode() in content]
+    exported, model = mmpca.load('new/é.onnx'), Predictor(config, trained.checkpoint, 'cpu')
+    assert exported.classes == model.classes
+    photo = read_photo(trained.test_pairs[0].photo)
+    for size in [(80, 64), (50, 37), (317, 233), (5, 250)]:
+        found, expected = (each.predict(cv2.resize(photo, size)) for each in (exported, model))
+        assert (found.labels == expected.labels).mean() >= 0.998
+        assert np.abs(found.probabilities - expected.probabilities).mean() < 2e-3
+    labels, _ = onnxruntime.InferenceSession(content).run(None, {'images': np.stack([photo] * 3)})
+    assert labels.any() and np.array_equal(labels[2], exported(photo))
+    main(['predict', 'new/é.onnx', str(shape_folder / 'images'), '--outputs', 'masks'])
+    assert len(list(Path('predictions/masks').glob('*.png'))) == 42
+    with pytest.raises(SystemExit, match='exists'):
+        main(command)
+
+
+@given(
+    size=st.tuples(st.integers(12, 90), st.integers(12, 90)),
+    long_side=st.sampled_from([None, 24, 48]),
+    bands=st.sampled_from([1, 5]),
+)
+def test_the_frame_prepares_deep_images_and_resizes_as_predict_does(size, long_side, bands):
+    coding = PhotoCoding(bands, 'float', [10] * bands, [200] * bands)
+    network = onnx.parser.parse_model("""<ir_version: 9, opset_import: ["": 18]>
+        net (float[n, h, w, c] scaled) => (float[n, c, h, w] scores) {
+            scores = Transpose<perm=[0, 3, 1, 2]>(scaled) }""")
+    add_frame(network, coding, long_side, coding.channels, 0)
+    image = np.random.default_rng(0).uniform(0, 255, (*size, bands)).astype(np.float32)
+    image[0, 0] = np.nan
+    session = onnxruntime.InferenceSession(network.SerializeToString())
+    [[found]] = session.run(['logits'], {'images': image[None]})
+    scaled = size_for_long_side(size, long_side) if long_side else size
+    planes = coding.encode(image).transpose(2, 0, 1)
+    expected = [resize(resize(plane, scaled), size) for plane in planes]
+    np.testing.assert_allclose(found, expected, atol=0.3)
+
+
+def test_int8_is_kept_only_if_its_masks_agree(trained, shape_folder, capsys):
+    main(['export', trained.config, trained.checkpoint, '--int8', str(shape_folder / 'images')])
+    assert 'Its int8 masks have an IoU of 0.9' in capsys.readouterr().out
+    weights = onnx.load('model.onnx').graph.initializer
+    assert sum(w.data_type == onnx.TensorProto.INT8 and len(w.dims) == 4 for w in weights) > 5
+    assert {w.data_type for w in weights if 'conv_seg' in w.name} == {onnx.TensorProto.FLOAT}
+    photo, model = trained.test_pairs[0].photo, mmpca.load(trained.checkpoint)
+    assert (mmpca.load('model.onnx')(photo) == model(photo)).mean() > 0.98
+
+
+def test_an_int8_file_with_other_masks_is_refused(monkeypatch):
+    def network(name, operator):
+        text = f"""<ir_version: 9, opset_import: ["": 18]>
+            net (float[n, c, h, w] scaled) => (float[n, c, h, w] scores) {{
+                scores = {operator}(scaled) }}"""
+        onnx.save(onnx.parser.parse_model(text), name)
+        return Path(name)
+
+    exact, wrong = network('exact.onnx', 'Identity'), network('wrong.onnx', 'Neg')
+    monkeypatch.setattr(onnx_int8, '_candidates', lambda *_: [wrong])
+    with pytest.raises(InputError, match='without --int8'):
+        onnx_int8.quantise(exact, Path('int8.onnx'), [np.float32([[[1, -1]]])], 0)
 
 
 @pytest.mark.parametrize(
     'options',
     [
-        fused_options() | {'model.data_preprocessor.test_cfg': None},
-        {'model.decode_head': STOCK_HEAD, 'model.data_preprocessor.bgr_to_rgb': False},
+        fused_options()
+        | {'model.test_cfg': dict(mode='slide', crop_size=(96, 96), stride=(64, 64), blend=True)},
+        {
+            'model.decode_head': STOCK_HEAD,
+            'model.data_preprocessor': dict(bgr_to_rgb=False, test_cfg=None),
+        },
     ],
-    ids=['fused and unpadded', 'stock head on BGR'],
+    ids=['fused, in windows', 'stock head on BGR, unpadded'],
 )
-def test_other_models_give_the_same_logits(options, tmp_path):
-    config = tiny_config('unused', tmp_path, options)
-    model = build_model(config, None)
-    torch.nn.init.normal_(model.decode_head.conv_seg.weight)
-    torch.save(model.state_dict(), 'model.pth')
+def test_other_models_give_the_same_probabilities(options, tmp_path):
+    model = Predictor(tiny_config('unused', tmp_path, options), None, 'cpu')
+    torch.nn.init.normal_(model.model.decode_head.conv_seg.weight, std=0.1)
     export_onnx(model, Path('model.onnx'))
-    predictor, photo = Predictor(config, 'model.pth', 'cpu'), noise_photo((77, 150))
-    [found] = open_session(Path('model.onnx')).run(['logits'], {'images': photo[None]})
-    np.testing.assert_allclose(found, predictor.infer([predictor.prepare(photo)]), atol=1e-3)
+    photo = noise_photo((77, 150))
+    found, expected = (each.predict(photo) for each in (mmpca.load('model.onnx'), model))
+    np.testing.assert_allclose(found.probabilities, expected.probabilities, atol=1e-3)
+    assert (found.labels == expected.labels).mean() > 0.999
 
 
 def test_a_network_that_depends_on_its_size_is_refused(tmp_path):
     class Brighter(torch.nn.Module):
         def forward(self, images):
-            return [
-                torch.nn.functional.avg_pool2d(images, 16) + (9 if images.shape[2] > 150 else 0)
-            ]
+            pooled = torch.nn.functional.avg_pool2d(images, 16)
+            return [pooled + (9 if images.shape[2] > 150 else 0)]
 
-    model = build_model(tiny_config('unused', tmp_path, {'model.decode_head.in_channels': 3}), None)
-    model.backbone = Brighter()
-    torch.nn.init.normal_(model.decode_head.conv_seg.weight)
+    model = Predictor(tiny_config('unused', tmp_path, {'model.decode_head.in_channels': 3}), None)
+    model.model.backbone = Brighter()
+    torch.nn.init.normal_(model.model.decode_head.conv_seg.weight)
     with pytest.raises(InputError, match='free image size'):
         export_onnx(model, Path('model.onnx'))
-
-
-def test_sliding_windows_are_refused_and_leave_no_file(trained):
-    with pytest.raises(SystemExit, match='mode=whole'):
-        export(trained, '--cfg-options', 'model.test_cfg.mode=slide')
-    assert not any(Path().iterdir())

@@ -112,7 +112,6 @@ def test_mistakes_name_the_fix(chain, scenes):
         (['join', chain.config, chain.detector, chain.crops, '-o', chain.joined], 'exists'),
         (['join', 'pcaunet_r18_horse', 'a', 'b', '-o', 'a.pth'], 'no TwoStepSegmentor'),
         (['test', chain.config, chain.detector], 'with `mmpca join`'),
-        (['benchmark', JOINED], 'is an MMDet model'),
         (
             ['train', str(chain.folder / 'detector.py'), '--work-dir', f'{chain.folder}/detector'],
             'holds checkpoints of an earlier run',

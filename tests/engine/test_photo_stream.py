@@ -5,9 +5,13 @@ import pytest
 from mmengine.config import Config
 from support import noise_photo, save
 
-from mmpca.datasets.images import read_photo
+from mmpca.datasets.images import photo_size, read_photo
 from mmpca.engine import photo_stream
 from mmpca.engine.predictor import Predictor
+
+
+def jobs(paths):
+    return [photo_stream.Job(path, path.stem, photo_size(path)) for path in paths]
 
 
 @pytest.fixture
@@ -23,8 +27,8 @@ def test_batched_photos_get_the_masks_that_they_get_alone(predictor, trained, tm
     ]
     batches, found = [], {}
     predictor.model.backbone.register_forward_pre_hook(lambda _, x: batches.append(len(x[0])))
-    outcomes = photo_stream.predict_files(
-        predictor, paths, lambda path, _, logits: found.update({path: logits.argmax(0)})
+    outcomes = photo_stream.predict_jobs(
+        predictor, jobs(paths), lambda job, _, result: found.update({job.path: result.labels})
     )
     assert list(outcomes) == [None] * len(paths)
     assert max(batches) > 4
@@ -36,7 +40,7 @@ def test_batched_photos_get_the_masks_that_they_get_alone(predictor, trained, tm
 def test_few_photos_are_in_memory_at_once(predictor, tmp_path, monkeypatch, limit, value):
     photos, alive = [], []
 
-    def read_and_watch(path):
+    def read_and_watch(path, page):
         photo = read_photo(path)
         photos.append(weakref.ref(photo))
         alive.append(sum(reference() is not None for reference in photos))
@@ -45,7 +49,7 @@ def test_few_photos_are_in_memory_at_once(predictor, tmp_path, monkeypatch, limi
     monkeypatch.setattr(photo_stream, 'read_photo', read_and_watch)
     monkeypatch.setattr(photo_stream, limit, value)
     paths = [save(tmp_path / f'{index}.png', noise_photo((32, 32))) for index in range(40)]
-    list(photo_stream.predict_files(predictor, paths, lambda *pictures: None))
+    list(photo_stream.predict_jobs(predictor, jobs(paths), lambda *pictures: None))
     assert len(alive) == 40 and max(alive) <= 8
 
 
@@ -54,4 +58,4 @@ def test_a_failure_to_write_ends_the_run(predictor, trained):
         raise OSError('No space left on device')
 
     with pytest.raises(OSError, match='No space'):
-        list(photo_stream.predict_files(predictor, [trained.test_pairs[0].photo], full_disk))
+        list(photo_stream.predict_jobs(predictor, jobs([trained.test_pairs[0].photo]), full_disk))
