@@ -9,10 +9,10 @@ import json
 import tempfile
 from typing import Any
 
-from mmengine.config import DictAction
 from mmengine.hooks import EMAHook
 from mmengine.runner import Runner
 
+from mmpca.cli.options import add_config_changes
 from mmpca.config_files import read_config
 
 
@@ -21,7 +21,7 @@ def main() -> None:
     parser.add_argument('config')
     parser.add_argument('variants', nargs='*', type=json.loads, help="""as '{"channels": 32}'""")
     parser.add_argument('--epochs', type=int, default=8)
-    parser.add_argument('--cfg-options', nargs='+', action=DictAction)
+    add_config_changes(parser)
     options = parser.parse_args()
     config = read_config(options.config, options.cfg_options)
     # A variant with a type is a whole head; any other holds changes.

@@ -5,10 +5,11 @@ import time
 from pathlib import Path
 from typing import Any
 
-from mmengine.config import Config, DictAction
+from mmengine.config import Config
 from mmengine.hooks import Hook
 from mmengine.runner import Runner
 
+from mmpca.cli.options import add_config_changes
 from mmpca.config_files import read_config
 
 
@@ -48,7 +49,7 @@ def main() -> None:
     parser.add_argument('config')
     parser.add_argument('--seconds', type=float, help="default: only time the config's own run")
     parser.add_argument('--work-dir', type=Path, help='default: work_dirs/CONFIG')
-    parser.add_argument('--cfg-options', nargs='+', action=DictAction)
+    add_config_changes(parser)
     options = parser.parse_args()
     folder = options.work_dir or Path('work_dirs', Path(options.config).stem)
     config = read_config(options.config, options.cfg_options)

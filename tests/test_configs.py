@@ -1,16 +1,15 @@
 """The rules that hold for all configs, packaged or kept for a benchmark."""
 
-import argparse
 import ast
 import re
 import shlex
 
 import numpy as np
 import pytest
-from mmengine.config import DictAction
 from mmengine.dataset import Compose
 from support import ALL_CONFIGS, CONFIGS, count_parameters, load_config
 
+from mmpca.cli.options import command_parser
 from mmpca.config_files import packaged_configs, read_config
 from mmpca.datasets import MaskFolderDataset
 
@@ -84,10 +83,9 @@ def test_the_pipelines_keep_images_and_labels_together(name, shape_folder):
 
 
 def config_of_step(arguments):
-    parser = argparse.ArgumentParser()
+    parser = command_parser('train', None)
     parser.add_argument('config')
     parser.add_argument('--work-dir')
-    parser.add_argument('--cfg-options', nargs='+', action=DictAction)
     step = parser.parse_args(shlex.split(arguments))
     return read_config(step.config, step.cfg_options)
 
