@@ -20,6 +20,7 @@ setup(
     package_data={
         'mmpca.configs': ['**/*.py'],
         'mmpca.datasets': ['*.txt'],
+        'mmpca.evaluation': ['*.html'],
         'mmpca.shape': ['*.safetensors'],
         'mmpca.visualization': ['page/*'],
     },

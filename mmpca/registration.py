@@ -18,8 +18,15 @@ MODULES = {
         'HOOKS': ['hooks'],
         'METRICS': ['evaluation'],
         'MODELS': ['models', *(f'baselines.{n}' for n in ('asm', 'cdbm', 'dbm', 'dissm', 'ebm'))],
+        'OPTIM_WRAPPER_CONSTRUCTORS': ['hooks.param_groups'],
         'PARAM_SCHEDULERS': ['hooks.schedule'],
-        'TRANSFORMS': ['datasets.transforms', 'denoising.transforms', 'detection.crop_dataset'],
+        'RUNNERS': ['hooks.console'],
+        'TRANSFORMS': [
+            'datasets.transforms',
+            'datasets.windows',
+            'denoising.transforms',
+            'detection.crop_dataset',
+        ],
     },
     'mmdet.registry': {
         'DATASETS': ['detection.coco', 'detection.id_folder', 'detection.instances'],

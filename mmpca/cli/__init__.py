@@ -17,7 +17,8 @@ from .start_up import collect_less_garbage
 
 COMMANDS = {
     'check': 'say what a data set holds and what is wrong with it',
-    'train': "train a model, with MMSeg's or MMDet's train.py",
+    'plan': 'write the config that suits a data set',
+    'train': 'train a model on a folder of data, or from a config',
     'test': 'score a model on a test split',
     'predict': 'write masks, overlays and cut-outs for photos',
     'config': 'list the packaged configs, or copy one to edit',

@@ -2,23 +2,27 @@
 
 import io
 import os
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from mmengine.evaluator import BaseMetric
-from mmengine.logging import MMLogger
+from mmengine.logging import MMLogger, print_log
 from mmseg.registry import METRICS
 from PIL import Image
 
 from ..datasets.masks.coding import IGNORE
 from ..datasets.samples import labels_of
 from ..errors import InputError
+from ..output_folder import OutputFolder
 from ..output_names import unique_stems
 from ..shape import boundary_iou, dice, iou
 from ..shape.masks import resize_labels, size_for_long_side
 from ..tables import write_csv
+from .class_scores import ClassScores, count_pairs
+from .worst_images import COUNT, Example, WorstImages, shrink
 
 CSV_NAME = 'per_image.csv'
 MEASURES = {'IoU': iou, 'Dice': dice, 'BoundaryIoU': boundary_iou}
@@ -29,6 +33,18 @@ class ImageResult(NamedTuple):
     mask: str
     scores: dict[str, float]
     png: bytes | None
+    pairs: list[tuple[int, int, int]]
+    pictures: tuple[bytes, bytes, bytes] | None
+
+
+class Findings(NamedTuple):
+    """What an evaluation found beyond its scores, for the report."""
+
+    images: int
+    classes: ClassScores
+    worst: list[Example]
+    palette: list[list[int]]
+    ignore_index: int
 
 
 @METRICS.register_module()
@@ -36,7 +52,8 @@ class ShapeIoUMetric(BaseMetric):
     """Scores each image against its mask file, at that file's resolution, and averages.
 
     With two classes an image's score is the foreground's. With more, it is the mean over the
-    classes in its mask or prediction. Scores run from 0 to 1.
+    classes in its mask or prediction, and `mIoU` is added: the mean of the classes' IoUs over the
+    pixels of all images. Scores run from 0 to 1. A table of the classes goes to the log.
 
     Args:
         long_side: Also report `IoU@long_side`, with both masks resized to that longer side.
@@ -61,9 +78,13 @@ class ShapeIoUMetric(BaseMetric):
         self.long_side = long_side
         self.ignore_index = ignore_index
         self.output_dir = None if output_dir is None else Path(output_dir)
+        self.findings: Findings | None = None  # of the last evaluation, on the main process
+        self._worst = WorstImages()
 
     def process(self, data_batch: Any, data_samples: Sequence[dict]) -> None:
-        for sample in data_samples:
+        if not self.results:
+            self._worst = WorstImages()
+        for index, sample in enumerate(data_samples):
             binary, predicted = self._num_labels(sample) <= 2, self._predicted(sample)
             truth = self._truth(sample)
             scores = self._score(predicted, truth, truth.shape, binary, MEASURES)
@@ -73,22 +94,44 @@ class ShapeIoUMetric(BaseMetric):
                     predicted, truth, size, binary, {f'IoU@{self.long_side}': iou}
                 )
             png = _png(predicted, sample) if self.output_dir else None
+            predicted = resize_labels(predicted, truth.shape)
+            inputs = _inputs(data_batch, index)
+            is_shown = inputs is not None and self._worst.admits(scores['IoU'])
+            pictures = shrink(inputs, truth, predicted) if is_shown else None
+            paths = sample.get('img_path', ''), sample.get('seg_map_path', '')
             # A plain tuple, because MMEngine rebuilds every container that it gathers.
-            self.results.append(
-                (sample.get('img_path', ''), sample.get('seg_map_path', ''), scores, png)
-            )
+            self.results.append((*paths, scores, png, count_pairs(truth, predicted), pictures))
 
     def compute_metrics(self, results: list) -> dict[str, float]:
         images = [ImageResult(*result) for result in results]
         if self.output_dir:
             _write_predictions(images, self.output_dir)
-        log_file = MMLogger.get_current_instance().log_file
-        if folder := self.output_dir or (log_file and Path(log_file).parent):
-            _write_csv(images, Path(folder, CSV_NAME))
-        return {
+        elif log_file := MMLogger.get_current_instance().log_file:
+            _write_csv(images, Path(log_file).with_name(CSV_NAME))
+        self.findings = self._findings(images)
+        classes = self.findings.classes
+        print_log(f'Each class, over the pixels of all images:\n{classes}', logger='current')
+        means = {
             name: float(np.nanmean([image.scores[name] for image in images]))
             for name in images[0].scores
         }
+        return means | ({'mIoU': classes.mean_iou} if len(classes.names) > 2 else {})
+
+    def _findings(self, images: list[ImageResult]) -> Findings:
+        names, palette = self._legend()
+        pairs = [pair for image in images for pair in image.pairs]
+        shown = [Example(i.scores['IoU'], i.photo, *i.pictures) for i in images if i.pictures]
+        classes = ClassScores.from_pairs(names, pairs, self.ignore_index)
+        return Findings(len(images), classes, sorted(shown)[:COUNT], palette, self.ignore_index)
+
+    def _legend(self) -> tuple[list[str], list[list[int]]]:
+        """The labels' names and colours, as far as they are known."""
+        meta = self.dataset_meta or {}
+        names = [str(name) for name in meta.get('classes') or []]
+        palette = meta.get('palette') or []
+        if names and self._num_labels({}) > len(names):  # MMDet does not count the background
+            return ['background', *names], []
+        return names, [] if isinstance(palette, str) else list(palette)
 
     def _num_labels(self, sample: dict) -> int:
         return len((self.dataset_meta or {}).get('classes') or sample['seg_logits']['data'])
@@ -121,6 +164,23 @@ class ShapeIoUMetric(BaseMetric):
         return dict(zip(measures, np.mean(scores, axis=0).tolist(), strict=True))
 
 
+class FindingsOnly(ShapeIoUMetric):
+    """Runs beside another metric, and adds nothing to its scores or its files."""
+
+    def compute_metrics(self, results: list) -> dict[str, float]:
+        self.findings = self._findings([ImageResult(*result) for result in results])
+        return {}
+
+
+def _inputs(data_batch: Any, index: int) -> Any:
+    """A sample's image as the pipeline packed it, if the batch is at hand."""
+    inputs = (data_batch or {}).get('inputs')
+    if inputs is None:
+        return None
+    # Test-time augmentation has a batch for each variant.
+    return inputs[0][index] if isinstance(inputs[0], list | tuple) else inputs[index]
+
+
 def _label_map(pixels: dict) -> np.ndarray:
     """From (1, H, W) or (H, W). The mask files have at most 255 classes too."""
     data = pixels['data']
@@ -140,9 +200,14 @@ def _write_predictions(images: list[ImageResult], folder: Path) -> None:
     data_folders = {Path(path).resolve().parent for image in images for path in image[:2]}  # type: ignore[arg-type]
     if folder.resolve() in data_folders:
         raise InputError(f"{folder} holds the data set's own files: give --out another folder.")
-    folder.mkdir(parents=True, exist_ok=True)
-    for image, stem in zip(images, unique_stems([Path(i.photo) for i in images]), strict=True):
-        (folder / f'{stem}.png').write_bytes(image.png or b'')
+    stems = unique_stems([Path(image.photo) for image in images])
+    files = {f'{stem}.png': image.png for stem, image in zip(stems, images, strict=True)}
+    with tempfile.TemporaryDirectory() as scratch:
+        _write_csv(images, Path(scratch, CSV_NAME))
+        files[CSV_NAME] = Path(scratch, CSV_NAME).read_bytes()
+    outputs = OutputFolder(folder, files)
+    for name, content in files.items():
+        outputs.write(name, content or b'')
 
 
 def _write_csv(images: list[ImageResult], path: Path) -> None:

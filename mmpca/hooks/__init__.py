@@ -2,6 +2,7 @@
 
 from . import (  # noqa: F401
     batch_sizes,
+    best_weights,
     checkpoint_file,
     divergence,
     fit,
@@ -9,5 +10,7 @@ from . import (  # noqa: F401
     input_pictures,
     model_file,
     precision,
+    report,
     resume,
+    survival,
 )

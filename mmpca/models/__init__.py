@@ -1,6 +1,14 @@
 """Heads, losses and backbones. Importing this package registers them."""
 
-from . import bands, bilinear_head, cross_entropy, gated_head, mae_head, parallel_backbones  # noqa: F401
+from . import (  # noqa: F401
+    bands,
+    bilinear_head,
+    cross_entropy,
+    gated_head,
+    mae_head,
+    parallel_backbones,
+    timm_backbone,
+)
 from .iou_loss import IoULoss
 from .pca_head import PCADecodeHead
 

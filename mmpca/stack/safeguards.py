@@ -11,7 +11,9 @@ HOOKS = (
     'BatchSizesHook',
     'CheckpointFileHook',
     'ResumeHook',
+    'MaskSurvivalHook',
     'ModelFileHook',
+    'ReportHook',
 )
 
 _stock_register_hooks = Runner.register_hooks

@@ -69,3 +69,12 @@ def test_outputs_keep_clashing_names_apart_and_formulas_as_text():
 def test_out_never_writes_among_the_data():
     with pytest.raises(InputError, match="data set's own files"):
         evaluate([([[1]], [[1]])], output_dir='photos')
+
+
+def test_a_rerun_replaces_its_own_outputs_and_never_an_edited_one():
+    for _ in range(2):
+        evaluate([([[1, 0]], [[1, 1]])])
+    Path('out/0.png').write_bytes(b'corrected by hand')
+    with pytest.raises(InputError, match='edited since'):
+        evaluate([([[1, 0]], [[1, 1]])])
+    assert Path('out/0.png').read_bytes() == b'corrected by hand'

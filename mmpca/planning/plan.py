@@ -1,0 +1,110 @@
+"""A plan: a config's settings with the reason beside each choice, and its text."""
+
+import textwrap
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from ..choices import Choice
+
+WIDTH = 100
+INDENT = '    '
+
+
+@dataclass(frozen=True)
+class Because:
+    """A setting's value. The choices are written above it, as comments."""
+
+    value: Any
+    choices: tuple[Choice, ...]
+
+
+def because(value: Any, *choices: Choice) -> Because:
+    return Because(value, choices)
+
+
+@dataclass(frozen=True)
+class Code:
+    """A setting that is written as an expression, such as the name of an earlier one."""
+
+    text: str
+
+    def __repr__(self) -> str:
+        return self.text
+
+
+class Plan(NamedTuple):
+    settings: dict[str, Any]
+
+    @property
+    def choices(self) -> list[Choice]:
+        return list(_choices(self.settings))
+
+    def text(self) -> str:
+        """A config that inherits from no file, so it can move to any folder or machine."""
+        lines = ['# Written by `mmpca plan`. Edit it freely, and train it with `mmpca train FILE`.']
+        for name, value in self.settings.items():
+            lines += [''] * isinstance(value, Because) + _lines(f'{name} = ', value, '', '')
+        return '\n'.join(lines) + '\n'
+
+    def summary(self) -> str:
+        return '\n'.join(
+            textwrap.fill(
+                f'{value}. {reason}',
+                WIDTH,
+                initial_indent=f'{topic:14}',
+                subsequent_indent=' ' * 14,
+            )
+            for topic, value, reason in self.choices
+        )
+
+
+def _choices(value: Any) -> Iterator[Choice]:
+    if isinstance(value, Because):
+        yield from value.choices
+        yield from _choices(value.value)
+    elif isinstance(value, dict | list):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from _choices(each)
+
+
+def _parts(value: Any) -> tuple[str, list[tuple[str, Any]], str] | None:
+    """A container's opening, its items with what precedes each, and its closing."""
+    if isinstance(value, list):
+        return '[', [('', each) for each in value], ']'
+    if isinstance(value, dict) and all(key.isidentifier() for key in value):
+        return 'dict(', [(f'{key}=', each) for key, each in value.items()], ')'
+    if isinstance(value, dict):
+        return '{', [(f'{key!r}: ', each) for key, each in value.items()], '}'
+    return None
+
+
+def _one_line(value: Any) -> str:
+    if isinstance(value, str):  # MMEngine would evaluate what a path has in double braces
+        return repr(value).replace('{', r'\x7b')
+    if (parts := _parts(value)) is None:
+        return repr(value)
+    opening, items, closing = parts
+    return opening + ', '.join(key + _one_line(each) for key, each in items) + closing
+
+
+def _lines(key: str, value: Any, indent: str, end: str) -> list[str]:
+    if isinstance(value, Because):
+        comments = [line for c in value.choices for line in c.as_comment(WIDTH - len(indent))]
+        return [indent + line for line in comments] + _lines(key, value.value, indent, end)
+    line, parts = f'{indent}{key}{_one_line(value)}{end}', _parts(value)
+    if parts is None or (len(line) <= WIDTH and not any(_choices(value))):
+        return [line]
+    opening, items, closing = parts
+    inner: list[str] = []
+    is_open = False
+    for item_key, each in items:
+        lines = _lines(item_key, each, indent + INDENT, ',')
+        is_plain = len(lines) == 1 and not isinstance(each, dict)
+        joined = f'{inner[-1]} {lines[0].lstrip()}' if is_open and is_plain else ''
+        if 0 < len(joined) <= WIDTH:
+            inner[-1] = joined
+        else:
+            inner += lines
+        is_open = is_plain
+    return [f'{indent}{key}{opening}', *inner, f'{indent}{closing}{end}']

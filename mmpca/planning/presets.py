@@ -1,0 +1,119 @@
+"""The networks on offer. A preset is a function from what the masks need to a `Network`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from ..choices import Choice
+
+MOBILENET = 'mobilenetv4_conv_small.e2400_r224_in1k'
+RESNET = 'resnet18.a1_in1k'
+# The channels of the feature maps at strides 2, 4, 8, 16 and 32.
+CHANNELS = {MOBILENET: (32, 32, 64, 96, 960), RESNET: (64, 64, 128, 256, 512)}
+
+
+class Needs(NamedTuple):
+    patch_size: int
+    is_thin: bool
+
+
+@dataclass(frozen=True)
+class Network:
+    """A backbone, what the head reads of it, and how fast each part learns.
+
+    Attributes:
+        lr: The backbone's learning rate. `lr_mult` has factors on it, by parameter name.
+        steps: The least and the most that it is given on a CPU.
+    """
+
+    backbone: dict[str, Any]
+    in_channels: list[int]
+    channels: int
+    lr: float
+    steps: tuple[int, int]
+    choice: Choice
+    lr_mult: dict[str, float] = field(default_factory=dict)
+
+
+class Preset(NamedTuple):
+    """`least_side` is the smallest that images are shrunk to. `detector_depth` is a ResNet's."""
+
+    network: Callable[[Needs], Network]
+    least_side: int
+    detector_depth: int
+    detector_steps: tuple[int, int]
+
+
+THIN = 'The shapes are thin or tiny, so the stage at stride 32 would add only cost.'
+LARGE = "Larger shapes need every stage, and batch norm's pretrained statistics are kept."
+
+
+def fast(needs: Needs) -> Network:
+    backbone, in_channels = _timm(MOBILENET, needs, last_stage=3 if needs.is_thin else 4)
+    return Network(
+        backbone,
+        in_channels,
+        channels=48,
+        lr=6e-4 if needs.is_thin else 1.5e-4,
+        lr_mult={'decode_head': 16 if needs.is_thin else 30},
+        steps=(4000, 6000) if needs.is_thin else (3000, 5000),
+        choice=Choice('Network', 'MobileNetV4-S', THIN if needs.is_thin else LARGE),
+    )
+
+
+def accurate(needs: Needs) -> Network:
+    if needs.is_thin:
+        return Network(
+            *_timm(RESNET, needs, last_stage=3),
+            channels=64,
+            lr=1e-3,
+            lr_mult={'decode_head': 6},
+            steps=(6000, 9000),
+            choice=Choice('Network', 'ResNet-18', THIN),
+        )
+    edges, in_channels = _timm(RESNET, needs, last_stage=2)
+    objects = dict(
+        type='VisionTransformer',
+        img_size=518,
+        patch_size=14,
+        patch_pad=0,
+        patch_bias=True,
+        embed_dims=384,
+        num_heads=6,
+        norm_cfg=dict(type='LN', eps=1e-6),
+        final_norm=True,
+        out_indices=(5, 8, 11),
+        frozen_exclude=[f'layers.{block}.' for block in range(8, 12)],
+        init_cfg=dict(type='Pretrained', checkpoint='hf://facebook/dinov2-small'),
+    )
+    reason = 'The first recognises objects, and the second places their edges.'
+    return Network(
+        dict(type='ParallelBackbones', backbones=dict(resnet=edges, vit=objects)),
+        [*in_channels, 384, 384, 384],
+        channels=128,
+        lr=3e-4,
+        lr_mult={'backbone.vit': 0.03, 'decode_head': 10},
+        steps=(1000, 1500),
+        choice=Choice('Network', 'DINOv2-S beside half a ResNet-18', reason),
+    )
+
+
+def _timm(name: str, needs: Needs, last_stage: int) -> tuple[dict[str, Any], list[int]]:
+    """The stages from half a patch's stride on. Stage n has a stride of 2 ** (n + 1)."""
+    stages = tuple(range(needs.patch_size.bit_length() - 3, last_stage + 1))
+    backbone = dict(
+        type='TimmBackbone',
+        name=name.partition('.')[0],
+        out_indices=stages,
+        # Small windows of thin shapes make a batch varied enough for statistics of its own.
+        norm_eval=not needs.is_thin,
+        init_cfg=dict(type='Pretrained', checkpoint=f'hf://timm/{name}'),
+    )
+    return backbone, [CHANNELS[name][stage] for stage in stages]
+
+
+PRESETS = {
+    'fast': Preset(fast, least_side=256, detector_depth=18, detector_steps=(600, 2000)),
+    'accurate': Preset(accurate, least_side=384, detector_depth=50, detector_steps=(1500, 4000)),
+}
+DEFAULT_PRESET = 'fast'

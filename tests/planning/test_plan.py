@@ -1,0 +1,146 @@
+"""The planner's rules, read from the config that it writes."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from mmengine.config import Config
+from planning_support import discs, lines, write_set
+from support import count_parameters, real_data
+
+from mmpca.choices import Choice, choices_in
+from mmpca.cli import main
+from mmpca.planning.plan import Plan, because
+from mmpca.planning.schedule import choose_steps
+
+
+def plan(root, *flags):
+    Path('my.py').unlink(missing_ok=True)
+    main(['plan', str(root), '-o', 'my.py', *flags])
+    return Config.fromfile('my.py')
+
+
+def long_side(config):
+    sizes = [step.size for step in config.test_pipeline if step.type == 'ResizeLongSide']
+    return sizes[0] if sizes else None
+
+
+def window(config):
+    return config.train_dataloader.dataset.pipeline[1]
+
+
+def test_large_shapes_are_shrunk_and_get_coarse_patches(tmp_path):
+    config = plan(write_set(tmp_path / 'data', discs(4, (600, 800), 200)))
+    assert long_side(config) == 256 and config.model.decode_head.patch_size == 8
+    assert window(config).type == 'RandomWindow' and config.model.test_cfg.mode == 'whole'
+
+
+@pytest.mark.parametrize(
+    'masks', [lines(4, (500, 700)), discs(3, (900, 1300), 2, number=30)], ids=['lines', 'specks']
+)
+def test_thin_and_tiny_shapes_stay_at_native_resolution_and_are_aimed_at(masks, tmp_path):
+    config = plan(write_set(tmp_path / 'data', masks))
+    assert long_side(config) is None and config.model.decode_head.patch_size == 4
+    assert window(config).rare_classes == [1] and config.model.test_cfg.mode == 'slide'
+
+
+def test_one_thin_class_in_one_image_sets_the_scale(tmp_path):
+    masks = list(discs(20, (400, 500), 120))
+    masks[7][next(lines(1, (400, 500))) == 1] = 2
+    root = write_set(tmp_path / 'data', masks)
+    (root / 'test.txt').write_text('0\n1\n')
+    config = plan(root)
+    assert long_side(config) is None and config.model.decode_head.num_classes == 3
+    assert config.model.backbone.out_indices == (0, 1, 2, 3, 4)  # the discs need the last stage
+
+
+def test_the_test_split_has_no_say(tmp_path):
+    root = write_set(tmp_path / 'data', discs(4, (600, 800), 200), 'train')
+    write_set(root, lines(4, (600, 800)), 'test')
+    assert long_side(plan(root)) == 256
+
+
+@pytest.mark.parametrize(
+    ('layout', 'degrees', 'flip'),
+    [('anywhere', 180, True), ('top', 15, True), ('sides', 15, False)],
+)
+def test_augmentation_keeps_the_layout_that_the_masks_have(layout, degrees, flip, tmp_path):
+    masks = list(discs(18, (64, 64), 9, labels=(1, 2)))
+    for index, mask in enumerate(masks):
+        if layout == 'top':
+            mask[: 24 + index % 4] = 1
+        elif layout == 'sides':
+            mask[:, :24], mask[:, -24:] = 1, 2
+    step = window(plan(write_set(tmp_path / 'data', masks)))
+    assert (step.max_degrees, step.flip) == (degrees, flip)
+
+
+def test_validation_uses_the_users_split_or_a_held_out_part_or_says_why_not(tmp_path, capsys):
+    root = write_set(tmp_path / 'own', discs(6, (64, 64), 20), 'train')
+    write_set(root, discs(3, (64, 64), 18), 'val')
+    write_set(root, discs(3, (64, 64), 16), 'test')
+    config = plan(root)
+    assert config.val_dataloader.dataset.split == 'val'
+    assert config.train_dataloader.dataset.split == 'train'
+
+    config = plan(write_set(tmp_path / 'many', discs(40, (64, 64), 20)))
+    assert config.val_dataloader.dataset.split == 'tune_val'
+    assert config.train_dataloader.dataset.split == 'tune_train'
+
+    capsys.readouterr()
+    assert 'val_dataloader' not in plan(write_set(tmp_path / 'few', discs(6, (64, 64), 20)))
+    assert 'too few to hold some out' in ' '.join(capsys.readouterr().out.split())
+
+
+def test_a_plan_repeats_and_names_its_folder_from_anywhere(tmp_path):
+    root = write_set(tmp_path / "it's {{ fileDirname }} ü", discs(6, (64, 64), 20))
+    first = plan(root.name).text
+    assert plan(root).text == first and plan(root).data.data_root == str(root.resolve())
+    assert '_base_' not in first
+    assert {'Scale', 'Basis', 'Windows', 'Steps'} <= {choice.topic for choice in choices_in(first)}
+
+
+@pytest.mark.parametrize('masks', [discs(4, (64, 64), 20), lines(4, (64, 64))], ids=['big', 'thin'])
+def test_accurate_is_the_larger_network(masks, tmp_path):
+    root = write_set(tmp_path / 'data', masks)
+    assert count_parameters(plan(root, '--preset', 'accurate')) > 2 * count_parameters(plan(root))
+
+
+def test_steps_grow_with_the_data_and_on_a_gpu():
+    small, large, huge = (choose_steps(None, n, (3000, 5000), False)[0] for n in (1, 400, 10**6))
+    assert (small, large, huge) == (3000, 4000, 5000)
+    assert choose_steps(None, 1, (3000, 5000), True)[0] > huge
+
+
+@given(st.text(), st.text())
+def test_users_text_stays_data_in_a_config(name, path):
+    text = Plan(dict(a=because(dict(root=path), Choice('Rare', 'Some', name)))).text()
+    names = {}
+    exec(text, {}, names)
+    assert names == {'a': {'root': path}} and '{{' not in text and len(choices_in(text)) == 1
+
+
+def test_instance_plan_follows_the_objects(tmp_path):
+    masks = [np.zeros((400, 400), np.uint8) for _ in range(4)]
+    for index, mask in enumerate(masks):
+        mask[20 + index :][(np.indices((380 - index, 400)) % 40 < 8).all(0)] = 1
+    model = plan(write_set(tmp_path / 'data', masks), '--instances').model
+    assert model.rpn_head.anchor_generator.scales == [2, 4, 8]
+    assert model.test_cfg.rcnn.max_per_img == 200
+
+
+@pytest.mark.parametrize(
+    ('flags', 'message'), [(['--steps', '0'], '1 or more'), (['-o', 'taken.py'], 'exists')]
+)
+def test_bad_options_are_refused(flags, message, shape_folder):
+    Path('taken.py').write_text('mine')
+    with pytest.raises(SystemExit, match=message):
+        main(['plan', str(shape_folder), *flags])
+    assert Path('taken.py').read_text() == 'mine'
+
+
+def test_real_vessels_are_not_shrunk():
+    config = plan(real_data('stare'))
+    assert long_side(config) is None and config.model.decode_head.patch_size == 4
