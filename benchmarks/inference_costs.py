@@ -106,9 +106,9 @@ def overhead(model: Path, images: list[np.ndarray]) -> Iterator[Row]:
     networks = [bare_network(predictor, image) for image in (images * 64)[:64]]
     yield compared(
         'A folder of 64 JPEGs to masks, and the bare network',
-        lambda: PredictionFiles(paths, Path(tempfile.mkdtemp(dir='.')), ['masks']).write_all(
-            predictor
-        ),
+        lambda: PredictionFiles(
+            predictor, paths, Path(tempfile.mkdtemp(dir='.')), ['masks']
+        ).write_all(),
         lambda: [len(network()) for network in networks],
         rounds=4,
     )

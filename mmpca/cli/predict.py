@@ -29,9 +29,9 @@ def main(arguments: list[str]) -> None:
     from ..visualization.prediction_files import PredictionFiles
 
     paths = find_images(list(map(Path, words)))
-    files = PredictionFiles(paths, options.out, options.outputs)
+    files = PredictionFiles(predictor, paths, options.out, options.outputs)
     with writing_to(options.out):
-        failures = files.write_all(predictor)
+        failures = files.write_all()
     total = len(files.jobs) + len(files.videos)
     print(f'Wrote the results for {total - len(failures)} photos to {options.out}.')
     fail_if_skipped(failures, total, 'photos')

@@ -9,6 +9,7 @@ from mmengine.runner import Runner
 from mmseg.registry import HOOKS
 
 from ..errors import InputError, first_few
+from ..models.weights import diverged_weights
 from .runner_parts import bare_model
 
 MOST_SKIPPED_STEPS = 20
@@ -49,7 +50,7 @@ def _has_loss_scale(runner: Runner) -> bool:
 
 
 def _require_finite(runner: Runner, weights: dict[str, Any]) -> None:
-    if names := [name for name, tensor in weights.items() if not tensor.isfinite().all()]:
+    if names := diverged_weights(weights):
         _stop(runner, f'The weights are no longer finite ({first_few(names, 2)})')
 
 

@@ -22,7 +22,11 @@ def require_weights(model: nn.Module, checkpoint: Mapping[str, Any], source: obj
     weights = checkpoint_weights(checkpoint)
     absent = [n for n in absent_weights(model, weights) if not n.startswith('auxiliary_head.')]
     _refuse(absent, source, getattr(model, 'checkpoint_advice', USUAL_ADVICE))
-    require_finite(weights, source)
+    if diverged := diverged_weights(weights):
+        raise InputError(
+            f'{source} holds NaN or infinity in {first_few(diverged, 2)}, so its training '
+            'diverged: use an earlier checkpoint, or train again with a lower learning rate.'
+        )
     # Weights that were trained behind another layer, such as attention, are wrong without it.
     known = model.state_dict()
     if extra := [n for n in weights if n.startswith(('neck.', 'decode_head.')) and n not in known]:
@@ -32,16 +36,15 @@ def require_weights(model: nn.Module, checkpoint: Mapping[str, Any], source: obj
         )
 
 
-def require_finite(weights: Mapping[str, Any], source: object) -> None:
+def diverged_weights(weights: Mapping[str, Any]) -> list[str]:
     """Masks and limits may rightly hold infinity, so it counts only in weights and statistics."""
-    for name, tensor in weights.items():
-        if torch.is_tensor(tensor) and tensor.is_floating_point():
-            is_learnt = name.endswith(('weight', 'bias', 'running_mean', 'running_var'))
-            if not (tensor.isfinite().all() if is_learnt else not tensor.isnan().any()):
-                raise InputError(
-                    f'{source} holds NaN or infinity in {name}, so its training diverged: use an '
-                    'earlier checkpoint, or train again with a lower learning rate.'
-                )
+    learnt = ('weight', 'bias', 'running_mean', 'running_var')
+    return [
+        name
+        for name, tensor in weights.items()
+        if torch.is_tensor(tensor)
+        and (~tensor.isfinite() if name.endswith(learnt) else tensor.isnan()).any()
+    ]
 
 
 def dataset_meta_in(checkpoint: Mapping[str, Any]) -> dict[str, Any]:

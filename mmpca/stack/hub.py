@@ -1,9 +1,9 @@
 """`hf://owner/name`: the `model.safetensors` of a model on the Hugging Face hub."""
 
 from ..errors import InputError
+from ..model_format import MODEL_FILE
 
 SCHEME = 'hf://'
-WEIGHTS_FILE = 'model.safetensors'
 
 
 def local_path(source: str) -> str:
@@ -14,10 +14,10 @@ def local_path(source: str) -> str:
 
     name = source.removeprefix(SCHEME)
     try:
-        return huggingface_hub.hf_hub_download(name, WEIGHTS_FILE)
+        return huggingface_hub.hf_hub_download(name, MODEL_FILE)
     except Exception as error:  # each of the hub's transports has errors of its own
         raise InputError(
-            f'Cannot get {WEIGHTS_FILE} of {name} from huggingface.co ({type(error).__name__}): '
+            f'Cannot get {MODEL_FILE} of {name} from huggingface.co ({type(error).__name__}): '
             f'check the name and the network, or download it elsewhere and put its path '
             f'in place of {source}.'
         ) from error

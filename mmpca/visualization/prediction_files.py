@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from ..datasets.images import open_pages
+from ..datasets.images import photo_size
+from ..datasets.photo_coding import PhotoCoding
 from ..datasets.tiff_rows import geo_tags
 from ..engine.image_files import require_apart
 from ..engine.photo_stream import Job, predict_jobs
@@ -42,13 +43,16 @@ COCO_FILE = 'annotations.json'
 class PredictionFiles:
     """The outputs of `kinds` for `paths`. Making one checks that nothing in `out` would be lost."""
 
-    def __init__(self, paths: list[Path], out: Path, kinds: Collection[str]) -> None:
+    def __init__(
+        self, predictor: Predictor, paths: list[Path], out: Path, kinds: Collection[str]
+    ) -> None:
+        self.predictor = predictor
         self.kinds, self.jobs, self.videos = {*kinds, 'instances'}, [], {}
         for path, stem in zip(paths, unique_stems(paths), strict=True):
             if path.suffix.lower() in VIDEO_SUFFIXES:
                 self.videos[path] = stem
             else:
-                self.jobs += _jobs(path, stem)
+                self.jobs += _jobs(path, stem, predictor.coding)
         stems = [job.stem for job in self.jobs]
         if len(set(stems)) < len(stems) or set(self.videos.values()) & {
             s.rpartition('_')[0] for s in stems
@@ -61,10 +65,9 @@ class PredictionFiles:
         require_apart(paths, (out / kind / name for kind in names for name in names[kind]))
         self.folders = {kind: OutputFolder(out / kind, names[kind]) for kind in names}
 
-    def write_all(self, predictor: Predictor) -> list[str]:
+    def write_all(self) -> list[str]:
         """Returns the messages for the files that were skipped."""
-        self.predictor = predictor
-        outcomes = predict_jobs(predictor, self.jobs, self._write, bool(self.kinds & PICTURES))
+        outcomes = predict_jobs(self.predictor, self.jobs, self._write, bool(self.kinds & PICTURES))
         done = list(progress(outcomes, 'Predicting', len(self.jobs))) if self.jobs else []
         for path, stem in self.videos.items():
             try:
@@ -148,16 +151,13 @@ class PredictionFiles:
             return job.path.absolute().as_posix()
 
 
-def _jobs(path: Path, stem: str) -> list[Job]:
+def _jobs(path: Path, stem: str, coding: PhotoCoding) -> list[Job]:
     """One, or one for each slice of a stack."""
     try:
-        with open_pages(path) as pages:
-            count, size = len(pages), pages.header()[0]
+        size, pages = photo_size(path), coding.pages_of(path)
     except InputError:  # reading it will say why, unless it is only too large to be read whole
         return [Job(path, stem, (0, 0))]
-    if count == 1:
-        return [Job(path, stem, size)]
-    return [Job(path, f'{stem}_{page:04}', size, page) for page in range(count)]
+    return [Job(path, stem if n is None else f'{stem}_{n:04}', size, n) for n in pages]
 
 
 def _json(content: Any) -> bytes:
