@@ -21,6 +21,7 @@ COMMANDS = {
     'train': 'train a model on a folder of data, or from a config',
     'test': 'score a model on a test split',
     'predict': 'write masks, overlays and cut-outs for photos',
+    'suggest': 'choose the images to label next, and draft their masks',
     'config': 'list the packaged configs, or copy one to edit',
     'join': 'make one model of a detector and a segmentor',
     'fit': 'fit a shape basis to masks',

@@ -55,6 +55,7 @@ def add_data_options(parser: argparse.ArgumentParser) -> None:
         help='allow masks that are stretched')  # fmt: skip
     add('--ignore-index', type=_value_or_colour, help='the value or #RRGGBB that means "ignore"')
     add('--reduce-zero-label', action='store_true', default=None, help='ignore class 0')
+    add('--partly-labelled', action='store_true', default=None, help='skip images with no mask')
     add('--classes', nargs='+', help='names for the mask values, or the classes of shapes to keep')
 
 

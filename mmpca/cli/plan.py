@@ -1,14 +1,16 @@
 """`mmpca plan`: the config that `mmpca train FOLDER` would use, with the reason for each choice."""
 
 import argparse
+import sys
 from pathlib import Path
 from typing import Any
 
-from ..errors import require_new_file, writing_to
+from ..errors import InputError, require_new_file, writing_to
 from ..planning.plan import Plan
-from ..planning.presets import DEFAULT_PRESET, PRESETS
+from ..planning.presets import DEFAULT_PRESET, INSTANT, PRESETS
 from ..whole_files import write_whole
 from .check import add_data_options, data_options
+from .start_up import import_mmseg_for
 
 
 def main(arguments: list[str]) -> None:
@@ -30,26 +32,57 @@ def main(arguments: list[str]) -> None:
 
 def add_plan_options(parser: Any) -> None:
     add = parser.add_argument
-    add('--preset', choices=PRESETS, help=f'default: {DEFAULT_PRESET}')
+    add('--preset', choices=(INSTANT, *PRESETS), help=f'default: {DEFAULT_PRESET}')
     add('--steps', type=int, help='training steps (default: from the data and the device)')
     add('--instances', action='store_true', help='tell single objects apart, with Mask R-CNN')
     add_data_options(parser)
 
 
-def make_plan(folder: Path, options: argparse.Namespace) -> Plan:
-    from ..datasets.reading import read_data
+def make_plan(folder: Path, options: argparse.Namespace, work_dir: Path | None = None) -> Plan:
+    """With `options.teacher`, this also writes the teacher's masks into `work_dir`."""
+    from ..datasets.reading import require_no_errors, survey_data
 
-    given = data_options(options)
+    given, teacher = data_options(options), getattr(options, 'teacher', None)
+    is_instant = options.preset == INSTANT
+    if (is_instant and (options.steps is not None or teacher)) or (
+        options.instances and (is_instant or teacher)
+    ):
+        raise InputError(
+            '--preset instant goes with none of --steps, --teacher and --instances, and --teacher '
+            'not with --instances: leave one out.'
+        )
+    if is_instant or teacher:
+        given['partly_labelled'] = True
     if options.instances:
-        from ..planning.instances import plan_instances as planner
-        from ..planning.instances import read_instance_data
+        from ..planning.instances import plan_instances, read_instance_data
 
         data = read_instance_data(folder, given)
     else:
         # Reading comes first: it loads no PyTorch, so bad data is reported at once.
-        data = read_data(folder, **given)
-        from ..planning.semantic import plan_semantic as planner
+        data = survey_data(folder, **given)
+        require_no_errors(data)
+        if work_dir is None:  # training reports them itself
+            sys.stderr.writelines(f'{line}\n' for line in data.problems)
+    import_mmseg_for('mmdet' * options.instances + 'TIMMBackbone mmdet' * bool(teacher))
+    if is_instant:
+        from ..planning.instant import plan_instant
+
+        return plan_instant(data, given)
     from mmengine.device import get_device
 
-    preset = PRESETS[options.preset or DEFAULT_PRESET]
-    return planner(data, given, preset, options.steps, get_device() != 'cpu')
+    from ..planning.semantic import plan_semantic
+
+    settings = (
+        data,
+        given,
+        PRESETS[options.preset or DEFAULT_PRESET],
+        options.steps,
+        get_device() != 'cpu',
+    )
+    if options.instances:
+        return plan_instances(*settings)
+    if not (teacher and work_dir):
+        return plan_semantic(*settings)
+    from ..planning.teacher import label_with
+
+    return plan_semantic(*settings, label_with(teacher, data, work_dir))

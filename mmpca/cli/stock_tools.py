@@ -9,6 +9,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from mmengine.config import Config
+from mmengine.registry import RUNNERS
 
 from ..config_files import config_scope, find_config, is_for_mmdet, read_config
 from ..config_options import change_config
@@ -40,6 +41,8 @@ def run_stock_tool(name: str, arguments: list[str], config: Config | None = None
     if name == 'train':
         _fit_to_data(config, changes)
     script.update(parse_args=lambda: flags, Config=SimpleNamespace(fromfile=lambda _: config))
+    if 'runner_type' in config:  # MMSeg's test.py would ignore it
+        script.update(Runner=SimpleNamespace(from_cfg=RUNNERS.build))
     # On a full disk, each line of the log would print a traceback.
     raised, logging.raiseExceptions = logging.raiseExceptions, False
     try:

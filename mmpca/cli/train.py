@@ -15,7 +15,11 @@ PLAN_NAME = 'plan.py'
 
 def main(arguments: list[str]) -> None:
     planning = argparse.ArgumentParser(add_help=False)
-    add_plan_options(planning.add_argument_group('for a folder'))
+    group = planning.add_argument_group('for a folder')
+    add_plan_options(group)
+    group.add_argument(
+        '--teacher', metavar='MODEL', help='also train on its masks for unlabelled images'
+    )
     parser = argparse.ArgumentParser(
         prog='mmpca train',
         description=__doc__,
@@ -69,6 +73,7 @@ def _check_config(source: str, planning_options: list[str], is_certain: bool) ->
 def _default_work_dir(folder: Path, options: argparse.Namespace) -> Path:
     kinds = ['instances'] * options.instances
     kinds += [options.preset] * (options.preset not in (None, DEFAULT_PRESET))
+    kinds += ['taught'] * bool(options.teacher)
     return Path('work_dirs', '_'.join([folder.resolve().name, *kinds]))
 
 
@@ -80,7 +85,7 @@ def _is_plan_for(plan_file: Path, folder: Path) -> bool:
 
 def _write_plan(folder: Path, options: argparse.Namespace, plan_file: Path) -> None:
     """An earlier plan may have been edited, and a resumed run needs it, so it is never replaced."""
-    plan = make_plan(folder, options)
+    plan = make_plan(folder, options, plan_file.parent)
     if not plan_file.exists():
         write_whole(plan_file, plan.text())
     elif plan_file.read_bytes() != plan.text().encode(errors='replace'):

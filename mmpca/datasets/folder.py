@@ -24,6 +24,7 @@ from .reading import (
 )
 from .samples import Data, Sample, check_split
 from .transforms import own_pipeline
+from .unlabelled import model_labelled
 
 # The lines that each run's log has had, so that its splits do not repeat them.
 _logged: set[tuple[str, str]] = set()
@@ -43,6 +44,7 @@ class MaskFolderDataset(BaseSegDataset):
         split: `train`, `val` or `test`. For tuning, `tune_val` is a part of the training images
             and `tune_train` the others.
         held_out: About how many images `tune_val` has; by default, a quarter.
+        model_labels: A folder of masks from `--teacher`, whose images join the split.
         metainfo: `classes` and `palette`; by default, those of the files.
         photo_coding: That of a trained model; by default, learnt from the training split.
         **kwargs: The options of `mmpca.read_data`, and `pipeline`, `indices` and the rest of
@@ -60,6 +62,7 @@ class MaskFolderDataset(BaseSegDataset):
         split: str = 'train',
         *,
         held_out: int | None = None,
+        model_labels: str | None = None,
         metainfo: dict[str, Any] | None = None,
         photo_coding: dict[str, Any] | None = None,
         pipeline: Sequence[Any] = (),
@@ -85,7 +88,15 @@ class MaskFolderDataset(BaseSegDataset):
         self.samples, self.coding = data.split(split, held_out), data.coding
         if split in ('train', 'tune_train'):
             _require_two_labels(self.samples, data)
-        log_reading(data, f'{len(self.samples)} {split} images')
+        used = f'{len(self.samples)} {split} images'
+        if model_labels:
+            if not (taught := model_labelled(data, Path(model_labels))):
+                raise InputError(f'{model_labels} has no mask for any unlabelled image in {root}.')
+            self.samples, used = (
+                self.samples + taught,
+                f'{used} and {len(taught)} model-labelled ones',
+            )
+        log_reading(data, used)
         # Plain lists, because a checkpoint that held MMEngine's config objects would not load.
         metainfo |= dict(
             classes=list(data.classes),
@@ -148,8 +159,9 @@ def log_reading(data: Data, used: str) -> None:
     lines = [(logging.INFO, rules), (logging.INFO, f'{data.root}: {used}.')]
     for level, line in [*lines, *((logging.WARNING, line) for line in data.problems)]:
         if (logger.instance_name, line) not in _logged:
-            _logged.add((logger.instance_name, line))
-            logger.log(level, line)
+            # A run's log needs the warning too, but the console has shown it before.
+            logger.log(logging.INFO if ('', line) in _logged else level, line)
+            _logged.update({(logger.instance_name, line), ('', line)})
 
 
 def _require_two_labels(samples: Sequence[Sample], data: Data) -> None:

@@ -105,6 +105,8 @@ def _adapt_backbone(backbone: dict[str, Any], channels: int, owner: Any = None) 
     if 'backbones' in backbone:
         for each in backbone['backbones'].values():
             _adapt_backbone(each, channels)
+    elif 'backbone' in backbone:
+        _adapt_backbone(backbone['backbone'], channels)
     elif backbone.get('in_channels') != channels:
         backbone['in_channels'] = channels
         if 'frozen_stages' in backbone:  # bands that share a frozen filter could not be told apart

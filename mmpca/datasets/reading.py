@@ -26,7 +26,7 @@ UNTRAINED = (
     'Move some of those images to training.'
 )
 PLACE_OPTIONS = ('photo_folder', 'mask_folder', 'mask_suffix', 'ann_file')
-OPTIONS = (*PLACE_OPTIONS, *LabelOptions._fields)
+OPTIONS = (*PLACE_OPTIONS, *LabelOptions._fields, 'partly_labelled')
 
 
 def read_data(
@@ -42,6 +42,7 @@ def read_data(
     ignore_index: Any = IGNORE,
     reduce_zero_label: bool = False,
     classes: Sequence[str] | None = None,
+    partly_labelled: bool = False,
 ) -> Data:
     """Read a data set in any supported format as class masks, and check every file.
 
@@ -59,6 +60,7 @@ def read_data(
         ignore_index: The value or colour that means "ignore". In labels it is always 255.
         reduce_zero_label: Ignore class 0 and move the others down, as in MMSeg.
         classes: Names for the mask values. For shapes, the classes to keep, in this order.
+        partly_labelled: Leave out the images that have no mask, instead of stopping at them.
 
     Returns:
         The classes and the `train`, `val` and `test` samples. Its `problems` are also logged.
@@ -103,11 +105,15 @@ def survey_data(
     for key in {'mask_values', 'ignore_index'} & options.keys():
         options[key] = _with_triples(options[key])
     is_placed = any(places[key] for key in ('photo_folder', 'mask_folder', 'ann_file'))
+    is_partial = options.pop('partly_labelled', False)
     with collector_paused():
         scan = Scan(Path(folder).expanduser(), descend=not is_placed)
         search = Search(scan, Survey(scan.root), Problems(), **places)
         try:
-            return _read(search, find(search), LabelOptions(**options))
+            listing = find(search)
+            if is_partial:
+                listing.mask_place = None
+            return _read(search, listing, LabelOptions(**options))
         finally:
             search.survey.save()
 
@@ -162,6 +168,11 @@ def _read(search: Search, listing: Listing, options: LabelOptions) -> Data:
     )  # fmt: skip
     if not search.ann_file:
         _report_missing_classes(data, problems)
+    data.unlabelled = [
+        item.photo
+        for item in listing.items
+        if not (item.mask or item.draw) and item.split not in ('val', 'test')
+    ]
     data.problems, data.errors = problems.warnings, problems.errors
     return data
 
@@ -181,7 +192,7 @@ def _annotated(search: Search, listing: Listing, is_listed: bool) -> list[Item]:
         elif listing.mask_place and (is_listed or item.split in labelled):
             problems.refuse(
                 f'There is no mask in {listing.mask_place} for {{}}: add one with the same stem '
-                '(all black if there is no object), or remove the image.',
+                '(all black if there is no object), or set partly_labelled to leave the image out.',
                 item.photo,
             )
         else:

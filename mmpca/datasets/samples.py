@@ -118,6 +118,7 @@ class Data:
         problems: What was left out or looks wrong, a line for each kind.
         errors: Faults that stop training. `read_data` raises them.
         is_named: Whether the files or the user gave the class names.
+        unlabelled: The images that have no annotation, and are in no held-out split.
     """
 
     root: Path
@@ -131,6 +132,7 @@ class Data:
     is_named: bool = False
     problems: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
+    unlabelled: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.train, self.val, self.test = (

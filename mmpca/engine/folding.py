@@ -18,7 +18,7 @@ def fold_batch_norm(model: nn.Module) -> None:
     networks that normalise first, such as PIDNet. This folds only where the order of use is known.
     """
     for parent in list(model.eval().modules()):
-        if inspect.ismethod(fold := getattr(parent, 'fold', None)) and 'mmpca' in fold.__module__:
+        if inspect.ismethod(fold := getattr(parent, 'fold', None)):
             fold()  # a backbone that knows its own blocks
         for conv_name, norm_name in _conv_then_norm(parent):
             conv, norm = parent._modules.get(conv_name), parent._modules.get(norm_name)

@@ -15,6 +15,16 @@ from ..errors import InputError
 from ..model_format import DATA_FOLDER_FILE
 from ..models.description import MEANING_KEYS, WRAPPED_KEYS, reader_of
 
+# A data set's options that do not depend on where its files lie.
+ANY_FOLDER_KEYS = (
+    *MEANING_KEYS,
+    'classes',
+    'partly_labelled',
+    'data_root',
+    'pipeline',
+    'test_mode',
+)
+
 
 def config_to_test(
     described: Config, model: Path, folder: str | None, options: Mapping[str, Any]
@@ -23,7 +33,7 @@ def config_to_test(
     runtime = 'detector_runtime.py' if is_for_mmdet(described) else 'default_runtime.py'
     config = Config.fromfile(CONFIG_FOLDER / '_base_' / runtime)
     config.merge_from_dict(described.to_dict())
-    config.test_cfg = dict(type='TestLoop')
+    config.update(test_cfg=dict(type='TestLoop'), runner_type='mmseg.QuietRunner')
     sampler = dict(type='DefaultSampler', shuffle=False)
     config.test_dataloader.update(batch_size=1, num_workers=0, sampler=sampler)
     name = model.absolute().parent.name if model.stem == 'model' else model.stem
@@ -88,14 +98,7 @@ def point_at(config: Config, folder: str | None, options: Mapping[str, Any]) -> 
                 return
     except (InputError, KeyError, OSError, TypeError):
         pass
-    for key in set(reader) - {
-        *MEANING_KEYS,
-        *options,
-        'classes',
-        'data_root',
-        'pipeline',
-        'test_mode',
-    }:
+    for key in set(reader) - {*ANY_FOLDER_KEYS, *options}:
         del reader[key]
     reader.update(
         type='InstanceFolderDataset' if is_instances else 'MaskFolderDataset', split='test'

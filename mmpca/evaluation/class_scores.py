@@ -8,12 +8,6 @@ import numpy as np
 MEASURE_NAMES = ('IoU', 'Dice', 'Precision', 'Recall')
 
 
-def count_pairs(truth: np.ndarray, predicted: np.ndarray) -> list[tuple[int, int, int]]:
-    """(true label, predicted label, pixels) for each pair that occurs in two uint8 maps."""
-    counts = np.bincount((truth.astype(np.uint16) << 8 | predicted).ravel())
-    return [(pair >> 8, pair & 255, int(counts[pair])) for pair in np.flatnonzero(counts).tolist()]
-
-
 @dataclass(frozen=True)
 class ClassScores:
     """`confusion[t, p]` counts the pixels of class `t` that were predicted as class `p`."""

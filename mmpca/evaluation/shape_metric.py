@@ -18,14 +18,14 @@ from ..datasets.samples import labels_of
 from ..errors import InputError
 from ..output_folder import OutputFolder
 from ..output_names import unique_stems
-from ..shape import boundary_iou, dice, iou
+from ..shape import boundary_iou
 from ..shape.masks import resize_labels, size_for_long_side
+from ..shape.overlap import class_ious, count_pairs, near_outline
 from ..tables import write_csv
-from .class_scores import ClassScores, count_pairs
+from .class_scores import ClassScores
 from .worst_images import COUNT, Example, WorstImages, shrink
 
 CSV_NAME = 'per_image.csv'
-MEASURES = {'IoU': iou, 'Dice': dice, 'BoundaryIoU': boundary_iou}
 
 
 class ImageResult(NamedTuple):
@@ -87,20 +87,19 @@ class ShapeIoUMetric(BaseMetric):
         for index, sample in enumerate(data_samples):
             binary, predicted = self._num_labels(sample) <= 2, self._predicted(sample)
             truth = self._truth(sample)
-            scores = self._score(predicted, truth, truth.shape, binary, MEASURES)
-            if self.long_side:
-                size = size_for_long_side(predicted.shape, self.long_side)
-                scores |= self._score(
-                    predicted, truth, size, binary, {f'IoU@{self.long_side}': iou}
-                )
             png = _png(predicted, sample) if self.output_dir else None
-            predicted = resize_labels(predicted, truth.shape)
+            original, predicted = predicted, resize_labels(predicted, truth.shape)
+            scores, pairs = self._score(predicted, truth, binary)
+            if self.long_side:
+                size = size_for_long_side(original.shape, self.long_side)
+                small = count_pairs(resize_labels(truth, size), resize_labels(original, size))
+                scores[f'IoU@{self.long_side}'] = _mean(list(self._ious(small, binary).values()))
             inputs = _inputs(data_batch, index)
             is_shown = inputs is not None and self._worst.admits(scores['IoU'])
             pictures = shrink(inputs, truth, predicted) if is_shown else None
             paths = sample.get('img_path', ''), sample.get('seg_map_path', '')
             # A plain tuple, because MMEngine rebuilds every container that it gathers.
-            self.results.append((*paths, scores, png, count_pairs(truth, predicted), pictures))
+            self.results.append((*paths, scores, png, pairs, pictures))
 
     def compute_metrics(self, results: list) -> dict[str, float]:
         images = [ImageResult(*result) for result in results]
@@ -147,21 +146,31 @@ class ShapeIoUMetric(BaseMetric):
         return _label_map(sample['gt_sem_seg'])  # MMSeg's own loader does not resize
 
     def _score(
-        self, predicted: np.ndarray, truth: np.ndarray, size: Any, binary: bool, measures: dict
-    ) -> dict[str, float]:
-        predicted, truth = resize_labels(predicted, size), resize_labels(truth, size)
+        self, predicted: np.ndarray, truth: np.ndarray, binary: bool
+    ) -> tuple[dict[str, float], list[tuple[int, int, int]]]:
+        """An image's scores, and its `count_pairs`. The time does not grow with the classes."""
+        pairs = count_pairs(truth, predicted)
         counted = truth != self.ignore_index
-        if not counted.any():
-            return dict.fromkeys(measures, float('nan'))
-        labels = [1] if binary else np.union1d(predicted[counted], truth[counted]).tolist()
-        scores = [
-            [
-                measure((predicted == label) & counted, truth == label)
-                for measure in measures.values()
-            ]
-            for label in labels
-        ]
-        return dict(zip(measures, np.mean(scores, axis=0).tolist(), strict=True))
+        if binary:
+            at_outline = {1: boundary_iou((predicted == 1) & counted, truth == 1)}
+        else:
+            ignore = np.uint8(self.ignore_index)
+            maps = truth, np.where(counted, predicted, ignore)
+            at_outline = class_ious(
+                count_pairs(*(np.where(near_outline(m), m, ignore) for m in maps))
+            )
+        ious = self._ious(pairs, binary)
+        scores = {
+            'IoU': list(ious.values()),
+            'Dice': [2 * overlap / (1 + overlap) for overlap in ious.values()],
+            'BoundaryIoU': [at_outline[label] for label in ious],
+        }
+        return {name: _mean(values) for name, values in scores.items()}, pairs
+
+    def _ious(self, pairs: list[tuple[int, int, int]], binary: bool) -> dict[int, float]:
+        """Of the foreground, or of each class in either map. Empty if all pixels are ignored."""
+        ious = class_ious(pair for pair in pairs if pair[0] != self.ignore_index)
+        return {1: ious.get(1, 1.0)} if binary and ious else ious
 
 
 class FindingsOnly(ShapeIoUMetric):
@@ -170,6 +179,10 @@ class FindingsOnly(ShapeIoUMetric):
     def compute_metrics(self, results: list) -> dict[str, float]:
         self.findings = self._findings([ImageResult(*result) for result in results])
         return {}
+
+
+def _mean(values: list[float]) -> float:
+    return sum(values) / len(values) if values else float('nan')
 
 
 def _inputs(data_batch: Any, index: int) -> Any:

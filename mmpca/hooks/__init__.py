@@ -4,6 +4,7 @@ from . import (  # noqa: F401
     batch_sizes,
     best_weights,
     checkpoint_file,
+    closed_form,
     divergence,
     fit,
     guard,

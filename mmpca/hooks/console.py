@@ -14,6 +14,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
 from ..model_format import MODEL_FILE
+from .closed_form import FIT_NOTE
 from .report import findings_of, scores_in
 
 # Where a bar cannot be redrawn, as in a file, this many lines stand in for it.
@@ -77,6 +78,11 @@ class ConsoleHook(Hook):
     def before_train(self, runner: Runner) -> None:
         self._console.print(f'The full log is in {runner.logger.log_file}')
         self._start('Training', runner.iter, runner.max_iters)
+
+    @master_only
+    def before_train_epoch(self, runner: Runner) -> None:
+        if note := runner.message_hub.get_info(FIT_NOTE):
+            self._console.print(note)
 
     @master_only
     def after_train_iter(self, runner: Runner, *args: Any, **kwargs: Any) -> None:

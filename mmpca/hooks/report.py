@@ -12,6 +12,7 @@ from ..choices import choices_in
 from ..evaluation.shape_metric import Findings, FindingsOnly, ShapeIoUMetric
 from ..model_format import MODEL_FILE
 from .best_weights import BEST_STEP
+from .closed_form import FIT_NOTE
 from .runner_parts import bare_model
 
 # In the message hub, which checkpoints keep: the step and the scores of each validation.
@@ -121,6 +122,8 @@ def _collect_findings(runner: Runner, evaluator: Any) -> None:
 
 
 def _training_note(runner: Runner) -> str:
+    if not runner.iter and (fitted := runner.message_hub.get_info(FIT_NOTE)):
+        return fitted
     best = runner.message_hub.get_info(BEST_STEP)
     kept = f' The weights of step {best} scored best in validation, and were kept.' if best else ''
     return f'Trained for {runner.iter} steps.{kept}'

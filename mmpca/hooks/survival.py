@@ -45,6 +45,8 @@ class MaskSurvivalHook(Hook):
         ]
         kinds = {step['type'] for step in pipelines[0]}
         reads_masks = kinds & {'LoadMask', 'LoadAnnotations'} and 'LoadImageFromFile' in kinds
+        if not runner.max_iters:  # a closed-form fit is quick, and reports its own score
+            return
         if runner.iter or not hasattr(head, 'num_classes') or not reads_masks or kinds & {*CROPS}:
             return
         names = list(sources[0].metainfo.get('classes') or [])

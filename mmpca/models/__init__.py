@@ -7,6 +7,7 @@ from . import (  # noqa: F401
     gated_head,
     mae_head,
     parallel_backbones,
+    refined_head,
     timm_backbone,
 )
 from .iou_loss import IoULoss

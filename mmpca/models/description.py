@@ -22,6 +22,7 @@ MEANING_KEYS = ('mask_values', 'mask_frame', 'check_aspect', 'ignore_index', 're
 LAYOUT_KEYS = (
     'type', 'split', 'photo_folder', 'mask_folder', 'mask_suffix', 'ann_file', 'data_prefix',
     'img_suffix', 'seg_map_suffix', 'classes', 'noises', 'aligned', 'test_mode', 'pipeline',
+    'partly_labelled',
 )  # fmt: skip
 WRAPPED_KEYS = ('masks', 'instances')
 META_KEYS = ('classes', 'palette', 'mask_coding', 'photo_coding', 'shape_digests')

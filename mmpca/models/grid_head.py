@@ -79,10 +79,14 @@ class GridHead(BaseDecodeHead):
             self.stride.copy_(torch.tensor(strides).view_as(self.stride))
             self._stored = strides
         labels = self._valid(labels)
-        self.basis.trained_on, self.loaded.absent = True, None
+        self.mark_trained()
         if suits_bands(self, labels):
             return banded_losses(self, inputs, labels)
         return self._losses(self(inputs, size), labels)
+
+    def mark_trained(self) -> None:
+        """The weights now depend on the basis, and no longer on what a checkpoint lacked."""
+        self.basis.trained_on, self.loaded.absent = True, None
 
     def predict(
         self, inputs: Sequence[torch.Tensor], batch_img_metas: list[dict], test_cfg: Any = None

@@ -121,7 +121,9 @@ class PCADecodeHead(GridHead):
     @property
     def decodes_by_patch(self) -> bool:
         """Whether a patch's logits follow from its own features alone."""
-        return self.basis.shared and type(self).forward is PCADecodeHead.forward
+        steps = ('forward', 'coefficients')
+        is_plain = all(getattr(type(self), n) is getattr(PCADecodeHead, n) for n in steps)
+        return self.basis.shared and is_plain
 
     def _predict_shapes(self, count: int) -> None:
         self.num_shapes = count

@@ -53,7 +53,7 @@ def predict_samples(model: Any, inputs: torch.Tensor, samples: Any) -> list[SegD
     samples = samples or [SegDataSample() for _ in inputs]
     height, width = inputs.shape[2:]
     paddings = [each.get('img_padding_size', each.get('padding_size', [0] * 4)) for each in samples]
-    sizes: Any = [(height - below, width - right) for _, right, _, below in paddings]
+    sizes: Any = [(height - int(below), width - int(right)) for _, right, _, below in paddings]
     for sample, scores in zip(samples, scores_of(model, inputs, sizes), strict=True):
         size = tuple(sample.get('ori_shape', scores.size)[:2])
         axes = [-1 if sample.flip_direction == 'horizontal' else -2] if sample.get('flip') else []

@@ -10,6 +10,17 @@ MOBILENET = 'mobilenetv4_conv_small.e2400_r224_in1k'
 RESNET = 'resnet18.a1_in1k'
 # The channels of the feature maps at strides 2, 4, 8, 16 and 32.
 CHANNELS = {MOBILENET: (32, 32, 64, 96, 960), RESNET: (64, 64, 128, 256, 512)}
+DINOV2 = dict(
+    type='VisionTransformer',
+    img_size=518,
+    patch_size=14,
+    patch_pad=0,
+    patch_bias=True,
+    embed_dims=384,
+    num_heads=6,
+    norm_cfg=dict(type='LN', eps=1e-6),
+    init_cfg=dict(type='Pretrained', checkpoint='hf://facebook/dinov2-small'),
+)
 
 
 class Needs(NamedTuple):
@@ -72,20 +83,8 @@ def accurate(needs: Needs) -> Network:
             choice=Choice('Network', 'ResNet-18', THIN),
         )
     edges, in_channels = _timm(RESNET, needs, last_stage=2)
-    objects = dict(
-        type='VisionTransformer',
-        img_size=518,
-        patch_size=14,
-        patch_pad=0,
-        patch_bias=True,
-        embed_dims=384,
-        num_heads=6,
-        norm_cfg=dict(type='LN', eps=1e-6),
-        final_norm=True,
-        out_indices=(5, 8, 11),
-        frozen_exclude=[f'layers.{block}.' for block in range(8, 12)],
-        init_cfg=dict(type='Pretrained', checkpoint='hf://facebook/dinov2-small'),
-    )
+    trained = [f'layers.{block}.' for block in range(8, 12)]
+    objects = dict(DINOV2, final_norm=True, out_indices=(5, 8, 11), frozen_exclude=trained)
     reason = 'The first recognises objects, and the second places their edges.'
     return Network(
         dict(type='ParallelBackbones', backbones=dict(resnet=edges, vit=objects)),
@@ -117,3 +116,5 @@ PRESETS = {
     'accurate': Preset(accurate, least_side=384, detector_depth=50, detector_steps=(1500, 4000)),
 }
 DEFAULT_PRESET = 'fast'
+# It takes no training steps, and has a planner of its own.
+INSTANT = 'instant'

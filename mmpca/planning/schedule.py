@@ -118,7 +118,7 @@ def run_settings(
 ) -> dict[str, Any]:
     """The loops and the hooks, with the packaged base config `runtime` written out."""
     count, choice = steps
-    interval = math.ceil(count / VALIDATIONS)
+    interval = max(1, math.ceil(count / VALIDATIONS))
     loop = dict(type='IterBasedTrainLoop', max_iters=count, val_interval=interval)
     settings: dict[str, Any] = dict(
         train_cfg=because(loop, choice),

@@ -3,6 +3,7 @@
 import math
 import statistics
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,6 +28,12 @@ TILE = 1280
 VIT_TILE = 512
 OVERLAP = 128
 WORKERS = 4
+IMAGENET = dict(
+    type='SegDataPreProcessor',
+    mean=[123.675, 116.28, 103.53],
+    std=[58.395, 57.12, 57.375],
+    bgr_to_rgb=True,
+)
 
 
 class Windows(NamedTuple):
@@ -41,6 +48,7 @@ def plan_semantic(
     preset: Preset,
     steps: int | None = None,
     on_gpu: bool = False,
+    model_labels: Path | None = None,
 ) -> Plan:
     """Plan from the training split alone.
 
@@ -49,17 +57,14 @@ def plan_semantic(
         preset: One of `PRESETS`.
         steps: Overrides the planned number.
         on_gpu: A GPU gets larger batches and more steps.
+        model_labels: A folder of a teacher's masks for the unlabelled images, to train on too.
     """
     splits = choose_splits(data)
+    if model_labels:
+        splits.train['model_labels'] = str(model_labels.resolve())
     samples, count = splits.samples, len(data.classes)
     pixels = np.sum([sample.class_pixels for sample in samples], axis=0)
-    has_background = count == 2 or data.classes[0] == BACKGROUND
-    labels = [label for label in range(has_background, count) if pixels[label]]
-    if np.count_nonzero(pixels) < 2:
-        raise InputError(
-            f'The training masks in {data.root} hold fewer than two classes, so there is nothing '
-            'to learn: look at them with `mmpca check`.'
-        )
+    labels = drawn_labels(data, samples)
     geometry = choose_geometry(samples, labels, preset.least_side)
     network = preset.network(Needs(geometry.patch_size, geometry.is_thin))
     windows = _choose_windows(samples, geometry, on_gpu)
@@ -82,6 +87,18 @@ def plan_semantic(
             metric='IoU' if count == 2 else 'mIoU',
         )
     )
+
+
+def drawn_labels(data: Data, samples: Sequence[Sample]) -> list[int]:
+    """The classes that the samples hold, less the background."""
+    pixels = np.sum([sample.class_pixels for sample in samples], axis=0)
+    if np.count_nonzero(pixels) < 2:
+        raise InputError(
+            f'The training masks in {data.root} hold fewer than two classes, so there is nothing '
+            'to learn: look at them with `mmpca check`.'
+        )
+    has_background = len(pixels) == 2 or data.classes[0] == BACKGROUND
+    return [label for label in range(has_background, len(pixels)) if pixels[label]]
 
 
 def _choose_windows(samples: Sequence[Sample], geometry: Geometry, on_gpu: bool) -> Windows:
@@ -173,14 +190,7 @@ def _choose_rare_classes(
 
 
 def _model(data: Data, geometry: Geometry, network: Network) -> dict[str, Any]:
-    preprocessor = dict(
-        type='SegDataPreProcessor',
-        mean=[123.675, 116.28, 103.53],
-        std=[58.395, 57.12, 57.375],
-        bgr_to_rgb=True,
-        size_divisor=STRIDE,
-        test_cfg=dict(size_divisor=STRIDE),
-    )
+    preprocessor = dict(IMAGENET, size_divisor=STRIDE, test_cfg=dict(size_divisor=STRIDE))
     normalisation = Choice(
         'Normalisation',
         "ImageNet's, as the pretrained weights expect",

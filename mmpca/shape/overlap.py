@@ -1,12 +1,16 @@
 """Scores for the overlap of two boolean masks."""
 
 import math
+from collections import Counter
+from collections.abc import Iterable
 
 import cv2
 import numpy as np
 
 # Cheng et al., "Boundary IoU" (2021): the band is 2% of the image's diagonal wide.
 BOUNDARY_RATIO = 0.02
+# OpenCV returns its counts in float32, which is exact up to here.
+EXACT_COUNT = 2**24
 
 
 def iou(first: np.ndarray, second: np.ndarray) -> float:
@@ -60,13 +64,41 @@ def boundary_iou(first: np.ndarray, second: np.ndarray) -> float:
         >>> round(iou(square, shifted), 2), round(boundary_iou(square, shifted), 2)
         (0.9, 0.33)
     """
-    width = max(1, round(BOUNDARY_RATIO * math.hypot(*first.shape)))
-    return iou(_inner_band(first, width), _inner_band(second, width))
+    return iou(first & near_outline(first), second & near_outline(second))
 
 
-def _inner_band(mask: np.ndarray, width: int) -> np.ndarray:
-    square = np.ones((2 * width + 1, 2 * width + 1), np.uint8)
-    core = cv2.erode(
-        mask.astype(np.uint8), square, borderType=cv2.BORDER_CONSTANT, borderValue=(0,)
+def near_outline(labels: np.ndarray) -> np.ndarray:
+    """The pixels of a mask or a uint8 label map that have another label within the band's width."""
+    width = max(1, round(BOUNDARY_RATIO * math.hypot(*labels.shape)))
+    square, values = (
+        np.ones((2 * width + 1, 2 * width + 1), np.uint8),
+        np.ascontiguousarray(labels, np.uint8),
     )
-    return mask & (core == 0)
+    lowest = cv2.erode(values, square)
+    # In a mask, only the object's side of the outline is ever asked for.
+    near = lowest != (values if labels.dtype == bool else cv2.dilate(values, square))
+    near[:width] = near[-width:] = near[:, :width] = near[:, -width:] = True
+    return near
+
+
+def count_pairs(truth: np.ndarray, predicted: np.ndarray) -> list[tuple[int, int, int]]:
+    """(true label, predicted label, pixels) for each pair that occurs in two uint8 maps."""
+    counts = np.zeros((256, 256), np.int64)
+    flat = [np.ascontiguousarray(each, np.uint8).reshape(1, -1) for each in (truth, predicted)]
+    for start in range(0, truth.size, EXACT_COUNT):
+        parts = [each[:, start : start + EXACT_COUNT] for each in flat]
+        counts += cv2.calcHist(parts, [0, 1], None, [256, 256], [0, 256, 0, 256]).astype(np.int64)
+    return [
+        (first, second, int(counts[first, second]))
+        for first, second in np.argwhere(counts).tolist()
+    ]
+
+
+def class_ious(pairs: Iterable[tuple[int, int, int]]) -> dict[int, float]:
+    """From `count_pairs`: the IoU of each label that is in either map."""
+    overlaps: Counter[int] = Counter()
+    unions: Counter[int] = Counter()
+    for true, predicted, pixels in pairs:
+        overlaps[true] += pixels * (true == predicted)
+        unions.update(dict.fromkeys((true, predicted), pixels))
+    return {label: overlaps[label] / union for label, union in unions.items()}

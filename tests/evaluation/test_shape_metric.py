@@ -4,12 +4,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 from PIL import Image
 from support import noise_photo, save
 
 from mmpca import InputError
 from mmpca.datasets import MaskFolderDataset
 from mmpca.evaluation import ShapeIoUMetric
+from mmpca.shape import boundary_iou, dice, iou
 
 
 def evaluate(pairs, classes=2, names=None, **options):
@@ -78,3 +81,20 @@ def test_a_rerun_replaces_its_own_outputs_and_never_an_edited_one():
     with pytest.raises(InputError, match='edited since'):
         evaluate([([[1, 0]], [[1, 1]])])
     assert Path('out/0.png').read_bytes() == b'corrected by hand'
+
+
+@given(seed=st.integers(0, 999), classes=st.integers(3, 6))
+def test_many_classes_score_the_mean_of_their_masks_scores(seed, classes):
+    rng = np.random.default_rng(seed)
+    truth, predicted = (
+        rng.integers(0, classes, (n, 4), np.uint8).repeat(60 // n, 0).repeat(20, 1) for n in (3, 5)
+    )
+    truth[10:25, 30:50] = 255
+    scores, _ = ShapeIoUMetric()._score(predicted, truth, binary=False)
+    counted = truth != 255
+    masks = [
+        ((predicted == n) & counted, truth == n)
+        for n in np.union1d(predicted[counted], truth[counted])
+    ]
+    for name, measure in dict(IoU=iou, Dice=dice, BoundaryIoU=boundary_iou).items():
+        assert scores[name] == pytest.approx(np.mean([measure(*pair) for pair in masks]))

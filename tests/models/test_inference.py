@@ -88,7 +88,7 @@ def test_labels_at_any_size_are_those_of_the_resized_logits(old, new, seed):
 def test_mmsegs_results_are_what_its_own_dense_code_gives(classes, test_cfg):
     model, inputs = random_model(classes), torch.randn(2, 3, 96, 160)
     model.test_cfg = ConfigDict(test_cfg)
-    meta = dict(ori_shape=(101, 230), img_shape=(96, 160), img_padding_size=(0, 9, 0, 20))
+    meta = dict(ori_shape=(101, 230), img_shape=(96, 160), img_padding_size=np.array([0, 9, 0, 20]))
     flipped = dict(meta, flip=True, flip_direction='horizontal')
     samples = [SegDataSample(metainfo=meta), SegDataSample(metainfo=flipped)]
     stock = model.predict(inputs, copy.deepcopy(samples))  # with gradients, it takes MMSeg's way
