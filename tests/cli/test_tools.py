@@ -1,6 +1,7 @@
 import json
 import runpy
 import shutil
+import sys
 from pathlib import Path
 
 import mmseg
@@ -15,6 +16,15 @@ from mmpca.cli import main
 from mmpca.config_files import find_config, packaged_configs
 
 STOCK_TOOLS = Path(mmseg.__file__).parent / '.mim' / 'tools'
+# Each script gets a process with nothing of ours or OpenMMLab's, but the slow imports are shared.
+RUN_SCRIPTS = """
+import json, os, runpy, sys, torchvision, timm
+for sys.argv in json.loads(sys.argv[1]):
+    if os.fork() == 0:
+        runpy.run_path(sys.argv[0], run_name='__main__')
+        sys.exit()
+    assert os.wait()[1] == 0
+"""
 
 
 def report_in(folder):
@@ -22,12 +32,16 @@ def report_in(folder):
     return json.loads(path.read_text())
 
 
+@pytest.mark.skipif(sys.platform == 'win32', reason='needs fork')
 def test_mmsegs_own_scripts_give_the_results_of_ours(config, trained):
     config.dump('tiny.py')
-    python(STOCK_TOOLS / 'train.py', 'tiny.py', '--work-dir', 'stock')
+    commands = [
+        [str(STOCK_TOOLS / 'train.py'), 'tiny.py', '--work-dir', 'stock'],
+        [str(STOCK_TOOLS / 'test.py'), trained.config, trained.checkpoint, '--work-dir', 'scored'],
+    ]
+    python('-c', RUN_SCRIPTS, json.dumps(commands))
     stock = torch.load('stock/epoch_1.pth')['state_dict']
     torch.testing.assert_close(stock, train(config).model.state_dict(), check_device=False)
-    python(STOCK_TOOLS / 'test.py', trained.config, trained.checkpoint, '--work-dir', 'scored')
     assert report_in('scored')['IoU'] == pytest.approx(trained.scores['IoU'])
 
 
