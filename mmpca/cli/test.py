@@ -46,6 +46,7 @@ def main(arguments: list[str]) -> None:
 
     from ..config_files import is_for_mmdet
     from ..config_options import change_config
+    from ..engine.sources import adopt_class_counts
     from ..engine.testing import config_to_test, fit_to_test, point_at
     from ..models.description import reader_of
     from ..models.weights import dataset_meta_in
@@ -62,5 +63,6 @@ def main(arguments: list[str]) -> None:
         refuse_to_replace(Path(given['--out']))
     elif '--out' in given:
         OutputFolder(Path(given['--out']))  # MMSeg's own metrics would overwrite anything there
+    adopt_class_counts(config.model, checkpoint)
     fit_to_test(config, dataset_meta_in(checkpoint.content))
     run_stock_tool('test', [first, checkpoint.source, *flags], config)

@@ -38,7 +38,9 @@ def apply_lists(search: Search, listing: Listing) -> bool:
         listed = [split for split in ('train', 'test', 'val') if index in lists.get(split, ())]
         # What no list names keeps the split of its folder, unless that split has a list.
         own = item.split if item.split not in lists else None
-        item.split = listed[0] if listed else own or rest
+        # Where images may lack annotations, such an image is no test image unless it is listed.
+        is_spare = rest == 'test' and not (item.mask or item.draw or listing.mask_place)
+        item.split = listed[0] if listed else own or (None if is_spare else rest)
         if len(listed) > 1:
             search.problems.warn(
                 f'{{n}} image[ is|s are] in {paths["val"]} and {paths[listed[0]]}, so not used '

@@ -6,6 +6,7 @@ import torch
 from mmengine.config import Config
 
 from ..engine.loading import build_model, load_weights
+from ..engine.sources import adopt_class_counts, read_checkpoint
 from ..model_format import KEY, description_text, write_model_file
 from ..models.description import describe, inference_weights
 from ..models.trust import require_harmless
@@ -16,8 +17,10 @@ def join(
     config: Config, detector: str, segmentor: str, model_file: Path, checkpoint: Path | None
 ) -> None:
     """Write `model_file`, and also a `.pth` checkpoint if one is named."""
+    first = read_checkpoint(detector)
+    adopt_class_counts(config.model.detector, first)
     model = build_model(config, None)
-    model.dataset_meta = load_weights(model.detector, detector)
+    model.dataset_meta = load_weights(model.detector, first)
     load_weights(model.segmentor, segmentor)
     model.kept_labels()
     description = describe(config, model, model.dataset_meta)

@@ -18,7 +18,7 @@ from ..models.contradictions import require_agreement, require_same_labels
 from ..models.precision import tune_model
 from ..models.weights import checkpoint_weights, dataset_meta_in, require_weights
 from .folding import fold_batch_norm
-from .sources import CheckpointSource, read_checkpoint
+from .sources import CheckpointSource, adopt_class_counts, read_checkpoint
 
 
 def build_model(config: Config, checkpoint: CheckpointSource | None) -> Any:
@@ -27,6 +27,7 @@ def build_model(config: Config, checkpoint: CheckpointSource | None) -> Any:
         checkpoint = read_checkpoint(checkpoint)
         coding = PhotoCoding(**dataset_meta_in(checkpoint.content).get('photo_coding', {}))
         adapt_to_bands(config, coding.channels)
+        adopt_class_counts(config.model, checkpoint)
     with config_scope(config), warnings.catch_warnings():
         # The libraries' own deprecations and advice on training are of no use here.
         warnings.filterwarnings('ignore', category=UserWarning, module='mmseg|mmdet|mmcv')

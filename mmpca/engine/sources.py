@@ -56,3 +56,20 @@ def described_config(checkpoint: Checkpoint) -> Config:
     if parts.get('tta_pipeline'):
         settings['tta_pipeline'] = parts['tta_pipeline']
     return Config(settings)
+
+
+def adopt_class_counts(model: Any, checkpoint: Checkpoint) -> None:
+    """Give the config `model` the checkpoint's `num_classes`, which training took from its data."""
+    if description := description_in(checkpoint.content, checkpoint.source):
+        _copy_class_counts(description['config'].get('model'), model)
+
+
+def _copy_class_counts(trained: Any, given: Any) -> None:
+    if isinstance(trained, list | tuple) and isinstance(given, list | tuple):
+        for pair in zip(trained, given, strict=False):
+            _copy_class_counts(*pair)
+    elif isinstance(trained, dict) and isinstance(given, dict):
+        if isinstance(count := trained.get('num_classes'), int):
+            given['num_classes'] = count
+        for key in trained.keys() & given.keys():
+            _copy_class_counts(trained[key], given[key])

@@ -223,3 +223,10 @@ def test_out_never_overwrites_a_users_masks(model_file, shape_folder):
     with pytest.raises(SystemExit, match='choose another --out'):
         score_of(model_file, shape_folder, '--out', 'masks')
     assert Path('masks/synthetic_0003.png').read_bytes() == before
+
+
+def test_a_config_takes_the_number_of_classes_that_training_found(trained, config):
+    config.model.decode_head.num_classes = 80
+    config.dump('packaged.py')
+    assert Predictor(config, trained.checkpoint).classes == ['background', 'foreground']
+    assert score_of('packaged.py', trained.checkpoint) == pytest.approx(trained.scores['IoU'])

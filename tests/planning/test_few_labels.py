@@ -125,3 +125,10 @@ def test_a_teacher_labels_the_unlabelled_images_but_no_test_image(run):
 def test_a_teacher_of_other_classes_is_refused(run, trained):
     with pytest.raises(SystemExit, match='use a teacher that was trained on these classes'):
         main(['train', str(run.root), '--teacher', trained.checkpoint])
+
+
+def test_listing_the_labelled_images_for_training_leaves_the_others_to_the_teacher(run):
+    root = shutil.copytree(run.root, Path('data'))
+    (root / 'test.txt').rename(root / 'train.txt')
+    data = mmpca.read_data(root, partly_labelled=True)
+    assert (len(data.train), len(data.test), len(data.unlabelled)) == (2, 5, 6)
