@@ -16,7 +16,7 @@ from ..errors import InputError
 from ..models.head_basis import HeadBasis
 from ..shape import ShapeBasis
 from ..shape.survival import Survival, measure_survival, take_excerpts
-from .runner_parts import bare_model
+from .runner_parts import bare_model, is_starting_to_train
 
 # The steps whose result depends on the image's size alone.
 RESIZES = ('Resize', 'ResizeLongSide', 'ResizeShortestEdge')
@@ -37,7 +37,15 @@ class MaskSurvivalHook(Hook):
     # After PCAFitHook, whose basis is the one to test.
     priority = 'BELOW_NORMAL'
 
+    def before_run(self, runner: Runner) -> None:
+        # The scale is tested first: fitting a basis to specks can fail, with other advice.
+        if is_starting_to_train(runner) and not runner._resume:
+            self._check(runner, with_basis=False)
+
     def before_train(self, runner: Runner) -> None:
+        self._check(runner, with_basis=True)
+
+    def _check(self, runner: Runner, with_basis: bool) -> None:
         head = getattr(bare_model(runner.model), 'decode_head', None)
         sources = list(unwrap_dataset(runner.train_dataloader.dataset))
         pipelines = [
@@ -62,12 +70,13 @@ class MaskSurvivalHook(Hook):
         def zoom(size: tuple[int, int]) -> float:
             return min(_zoom(resize, size) for resize in resizes)
 
-        basis = _shared_basis(head)
+        basis = _shared_basis(head) if with_basis else None
         results = measure_survival(excerpts, zoom, basis)
         if not results:
             return
         mean = np.mean([each.iou for each in results.values()])
-        runner.logger.info(f'The masks keep an IoU of {mean:.3f} at this scale and basis.')
+        tested = 'scale and basis' if basis is not None else 'scale'
+        runner.logger.info(f'The masks keep an IoU of {mean:.3f} at this {tested}.')
         if _is_destroyed(results):
             least_zoom = min(zoom(each.image_size) for each in excerpts)
             raise InputError(_message(results, names, least_zoom, basis, sources[0]))

@@ -15,7 +15,7 @@ from mmpca.hooks.survival import MaskSurvivalHook
 
 
 def shrinking(root, size):
-    config = tiny_config(root, 'run', {'custom_hooks': []})
+    config = tiny_config(root, 'run', {'model.decode_head.num_components': 128})
     for loader, place in ((config.train_dataloader, 2), (config.test_dataloader, 1)):
         loader.dataset.pipeline.insert(place, dict(type='ResizeLongSide', size=size))
     return config
