@@ -95,7 +95,7 @@ class Scan:
             raise missing_folder(root)
         found = walk(root, skip_outputs=True)
         files = sorted(file for file in found if not file.startswith('work_dirs/'))
-        while descend and not (root / 'masks').is_dir() and (inner := _only_folder(files)):
+        while descend and not _has_labels(root) and (inner := _only_folder(files)):
             start = len(inner) + 1
             root, files = root / inner, [f[start:] for f in files if f.startswith(inner + '/')]
         self.root, self.files = root, files
@@ -105,6 +105,12 @@ class Scan:
     def path(self, file: str) -> str:
         is_absolute = file[:1] == '/' or (os.name == 'nt' and os.path.isabs(file))
         return file if is_absolute else self._prefix + file
+
+    def add_outputs(self, folder: str) -> bool:
+        """Take in a folder of predicted polygons after all. Returns whether that added any."""
+        found = {f'{folder}/{file}' for file in walk(self.root / folder) if file.endswith('.json')}
+        before, self.files = len(self.files), sorted(found.union(self.files))
+        return len(self.files) > before
 
     def with_suffix(self, *suffixes: str) -> list[str]:
         return [file for file in self.files if file.lower().endswith(suffixes)]
@@ -126,6 +132,11 @@ class Scan:
 
 def missing_folder(path: Path) -> InputError:
     return InputError(f'The folder {path} does not exist: check the path, MMPCA_DATA or data_root.')
+
+
+def _has_labels(root: Path) -> bool:
+    predicted = any((root / name / RECORD).exists() for name in ('coco', 'labelme'))
+    return predicted or (root / 'masks').is_dir()
 
 
 def _only_folder(files: list[str]) -> str | None:

@@ -34,6 +34,9 @@ def find_listing(search: Search) -> Listing:
     # Predictions serve as masks only where there is nothing else.
     if search.mask_folder is None and (scan.root / 'masks' / RECORD).exists():
         return find_listing(search._replace(mask_folder='masks'))
+    for name in 'coco', 'labelme':
+        if search.mask_folder is None and scan.add_outputs(name):
+            return find_listing(search)
     if unread := scan.unread():
         raise InputError(
             f'Cannot read the format of {first_few(unread, 3)}: save them as PNG or TIFF.'
