@@ -1,4 +1,4 @@
-"""Model files in ONNX Runtime, in float32 and int8: their latency in one run, and test IoU."""
+"""The models that `presets.py` trained, in ONNX Runtime: latency in one run, and test IoU."""
 
 import argparse
 import functools
@@ -7,33 +7,37 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from mmengine.registry import init_default_scope
+from presets import SETS, config_of, data_of
 
 import mmpca
 from mmpca.benchmarking.timing import time_in_turn
 from mmpca.engine.onnx_export import export_onnx
+from mmpca.engine.predictor import Predictor
 from mmpca.shape import iou
 from mmpca.tables import markdown_table
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        'folder', help='the data set of two classes that the models were trained on'
-    )
-    parser.add_argument('models', nargs='+', type=Path)
-    parser.add_argument('--size', type=int, default=512, help='side of the timed image')
+    parser.add_argument('data', type=Path, help="the folder of the data sets' folders")
+    parser.add_argument('--set', choices=SETS, default='crackforest', help='one with two classes')
+    parser.add_argument('--models', nargs='+', default=['fast', 'unet'])
+    parser.add_argument('--work-dir', type=Path, default='work_dirs/presets')
     options = parser.parse_args()
-    data = mmpca.read_data(options.folder)
+    init_default_scope('mmseg')
+    data = data_of(options.data, options.set)
     predictors: dict[tuple[str, str], Any] = {}
-    for model in options.models:
-        name = model.absolute().parent.name
-        predictors[name, 'PyTorch'] = mmpca.load(model, 'cpu')
+    for name in options.models:
+        checkpoint = (options.work_dir / options.set / name / 'last_checkpoint').read_text()
+        load = functools.partial(Predictor, config_of(options.data, options.set, name), checkpoint)
+        predictors[name, 'PyTorch'] = load()
         for runtime, images in ('ONNX', None), ('ONNX, int8', [each.path for each in data.train]):
             with tempfile.TemporaryDirectory() as folder:
-                export_onnx(mmpca.load(model, 'cpu'), Path(folder, 'model.onnx'), images)
+                export_onnx(load(), Path(folder, 'model.onnx'), images)
                 predictors[name, runtime] = mmpca.load(Path(folder, 'model.onnx'))
-    image = np.resize(data.test[0].photo(), (options.size, options.size, 3))
-    tasks = {key: functools.partial(each.predict, image) for key, each in predictors.items()}
+    image = data.test[0].photo()
+    tasks = {key: functools.partial(each, image) for key, each in predictors.items()}
     seconds, rows = time_in_turn(tasks, rounds=30, seconds=5), []
     for key, predictor in predictors.items():
         overlaps = [iou(predictor(each.path) == 1, each.labels() == 1) for each in data.test]

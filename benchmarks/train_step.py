@@ -1,4 +1,4 @@
-"""A training step through the Runner, against the bare backbone's and against plain float32."""
+"""A training step through the Runner, against the bare network's and against plain float32."""
 
 import argparse
 import copy
@@ -30,9 +30,11 @@ def started_runner(config: Config, name: str, folder: str, options: dict[str, An
             'param_scheduler.0.end': 1000,
             'log_processor.by_epoch': False,
             'default_hooks.checkpoint': None,
+            **dict.fromkeys(('val_cfg', 'val_dataloader', 'val_evaluator')),
             **options,
         }
     )
+    config.custom_hooks = [hook for hook in config.get('custom_hooks', []) if 'PCA' in hook.type]
     runner = Runner.from_cfg(config)
     runner.train()
     return runner
@@ -44,18 +46,18 @@ def runner_step(runner: Runner) -> Callable[[], None]:
     return lambda: loop.run_iter(next(batches))
 
 
-def backbone_step(runner: Runner) -> Callable[[], None]:
+def bare_step(runner: Runner, with_head: bool) -> Callable[[], None]:
     """Forward, backward and the same optimiser, on one batch that is already in memory."""
     model: Any = runner.model
     batch = model.data_preprocessor(next(runner.train_loop.dataloader_iterator), True)['inputs']
-    backbone = copy.deepcopy(model.backbone)
-    backbone.train()
-    tune_model(backbone)
+    network = copy.deepcopy(model if with_head else model.backbone)
+    network.train()
+    tune_model(network)
     settings = dict(runner.cfg.optim_wrapper.optimizer)
-    optimiser = getattr(torch.optim, settings.pop('type'))(backbone.parameters(), **settings)
+    optimiser = getattr(torch.optim, settings.pop('type'))(network.parameters(), **settings)
 
     def step() -> None:
-        backbone(batch)[-1].float().mean().backward()
+        (network(batch) if with_head else network(batch)[-1]).float().mean().backward()
         optimiser.step()
         optimiser.zero_grad()
 
@@ -81,15 +83,19 @@ def main() -> None:
         untuned = {'default_hooks.precision': dict(precision='float32', channels_last=False)}
         steps = {
             'Runner, default': runner_step(tuned),
-            'bare backbone': backbone_step(tuned),
+            'bare backbone': bare_step(tuned, with_head=False),
+            'bare network': bare_step(tuned, with_head=True),
             'Runner, plain float32': runner_step(started_runner(config, 'plain', folder, untuned)),
         }
         rounds = [{name: seconds_per_step(s) for name, s in steps.items()} for _ in range(ROUNDS)]
     print(f'Default precision: {tuned.model.autocast_dtype}')
     for name in steps:
         taken = statistics.median(each[name] for each in rounds)
-        ratio = statistics.median(each[name] / each['bare backbone'] for each in rounds)
-        print(f'{name}: {1000 * taken:.0f} ms a step, {ratio:.2f}× the bare backbone')
+        ratios = (
+            f'{statistics.median(each[name] / each[bare] for each in rounds):.2f}× the {bare}'
+            for bare in ('bare backbone', 'bare network')
+        )
+        print(f'{name}: {1000 * taken:.0f} ms a step, {", ".join(ratios)}')
 
 
 if __name__ == '__main__':
