@@ -54,8 +54,8 @@ class QuietRunner(Runner):
 
 
 def _concerns_the_user(record: logging.LogRecord) -> bool:
-    """MMEngine warns every run of the deprecations in its own code."""
-    return 'deprecated' not in record.getMessage()
+    """MMEngine warns every run of its own deprecations, and of each frozen parameter."""
+    return not any(words in record.getMessage() for words in ('deprecated', 'requires_grad=False'))
 
 
 class ConsoleHook(Hook):
