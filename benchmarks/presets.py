@@ -5,8 +5,9 @@
     python benchmarks/presets.py table
 
 Each finished run adds a row to presets.json, and a run that has a row is skipped, so the command
-can be stopped and started again. A peer gets the plan of `fast` for the data, the same losses and
-precision, and as many steps as fill the training time that `fast` took.
+can be stopped and started again. A row made with --steps gives way to one at the planned steps.
+A peer gets the plan of `fast` for the data, the same losses and precision, and as many steps as
+fill the training time that `fast` took.
 """
 
 import argparse
@@ -183,7 +184,7 @@ def train(options: argparse.Namespace, name: str, model: str, results: dict[str,
     return dict(
         scores=stopwatch.scores,
         steps=runner.max_iters,
-        seconds=round(stopwatch.seconds),
+        seconds=math.ceil(stopwatch.seconds),
         planned_steps=model in PRESETS and options.steps is None,
         conditions=conditions(),
     )
@@ -196,7 +197,9 @@ def train_all(options: argparse.Namespace) -> None:
                 continue
             for needed in [model] if model in PRESETS else ['fast', model]:
                 results = read_results(options.results)
-                if 'scores' not in results.get(name, {}).get(needed, {}):
+                row = results.get(name, {}).get(needed, {})
+                is_short = needed in PRESETS and not (row.get('planned_steps') or options.steps)
+                if 'scores' not in row or is_short:
                     print(f'\n{needed} on {name}', flush=True)
                     record(options.results, name, needed, train(options, name, needed, results))
 
@@ -229,6 +232,8 @@ def read_results(path: Path) -> dict[str, Any]:
 
 def record(path: Path, name: str, model: str, row: dict[str, Any]) -> None:
     results = read_results(path)
+    if model == 'fast' and 'scores' in row:  # its peers had the budget of an earlier run
+        results[name] = {key: old for key, old in results.get(name, {}).items() if key in PRESETS}
     results.setdefault(name, {}).setdefault(model, {}).update(row)
     write_whole(path, json.dumps(results, indent=1) + '\n')
 
