@@ -1,5 +1,6 @@
 """`mmpca export`: a trained model as ONNX, with free batch and image size."""
 
+import logging
 from pathlib import Path
 
 from ..errors import require_new_file, writing_to
@@ -31,6 +32,7 @@ def main(arguments: list[str]) -> None:
 
     images = find_images(options.int8) if options.int8 else None
     predictor = Predictor(config, checkpoint, 'cpu')
+    logging.getLogger('onnxscript').setLevel(logging.ERROR)  # it notes each node that it leaves
     # Only a file that has passed its checks gets the name.
     with writing_to(options.out), draft_of(options.out) as draft:
         notes = export_onnx(predictor, draft, images)
