@@ -1,4 +1,4 @@
-"""Choosing the unlabelled images whose masks would teach a model the most."""
+"""Choosing the unlabelled images that best represent their folder."""
 
 from collections.abc import Iterable
 from pathlib import Path
