@@ -7,12 +7,11 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from ..datasets.images import read_pixels
-from ..datasets.pages import check_size
+from ..datasets.pages import MAX_BANDS, check_size
 from ..datasets.photo_coding import PhotoCoding
 from ..errors import InputError
 
 ImageSource = str | PathLike[str] | Image.Image | np.ndarray
-MAX_BANDS = 16
 # Resampling can overshoot the range from 0 to 1 a little.
 FLOAT_SLACK = 0.01
 
@@ -53,3 +52,8 @@ def _as_bytes(pixels: np.ndarray) -> np.ndarray:
         f'The image holds {pixels.dtype} values from {low:g} to {high:g}: give uint8 values, or '
         'floats from 0 to 1.'
     )
+
+
+def middle_of(image: np.ndarray, max_side: int) -> np.ndarray:
+    top, left = (max(0, (side - max_side) // 2) for side in image.shape[:2])
+    return image[top : top + max_side, left : left + max_side]

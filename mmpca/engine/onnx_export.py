@@ -16,6 +16,8 @@ from ..datasets.transforms import ResizeLongSide
 from ..errors import InputError
 from ..models import PCADecodeHead
 from ..models.inference import Readout, network_input, takes_rgb
+from ..models.scores import margin_if_two
+from .inputs import middle_of
 from .onnx_frame import CORE_INPUT, CORE_OUTPUT, add_frame
 from .onnx_int8 import quantise
 from .onnx_predictor import FORMAT_VERSION, METADATA_KEY, open_session
@@ -43,8 +45,7 @@ class Core(nn.Module):
                 head.coefficients(self.model.extract_feat(inputs), size), size
             )
         else:
-            scores = self.model(inputs, mode='tensor')
-            scores = scores[:, 1:] - scores[:, :1] if scores.shape[1] == 2 else scores
+            scores = margin_if_two(self.model(inputs, mode='tensor'))
         if not isinstance(head, PCADecodeHead):
             scores = F.interpolate(scores, size, mode='bilinear', align_corners=head.align_corners)
         return scores.narrow(2, 0, images.shape[1]).narrow(3, 0, images.shape[2])
@@ -146,9 +147,7 @@ def _samples(predictor: Predictor, paths: list[Path]) -> list[np.ndarray]:
     """An evenly spread few, as the core's inputs."""
     samples = []
     for path in paths[:: len(paths) // SAMPLE_IMAGES + 1]:
-        image = predictor._input(read_pixels(path, 0), path)
-        top, left = (max(0, (side - SAMPLE_SIDE) // 2) for side in image.shape[:2])
-        image = image[top : top + SAMPLE_SIDE, left : left + SAMPLE_SIDE]
+        image = middle_of(predictor._input(read_pixels(path, 0), path), SAMPLE_SIDE)
         swaps = image.shape[2] == 3 and not takes_rgb(predictor.model)
         samples.append(np.ascontiguousarray(image[:, :, ::-1] if swaps else image, np.float32))
     return samples

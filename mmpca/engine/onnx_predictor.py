@@ -12,8 +12,8 @@ import torch
 from ..datasets.images import swap_red_and_blue
 from ..datasets.photo_coding import PhotoCoding
 from ..errors import InputError
-from ..models.scores import MarginScores, Scores
-from ..models.windows import Spans, blended_rows, plan_windows
+from ..models.scores import MarginScores, Scores, margin_if_two
+from ..models.windows import Spans, blended_rows, several_windows
 from ..shape.patches import ceil_div
 from .prediction import Prediction, Prepared, TiledScores
 from .predictor import Predictor
@@ -66,8 +66,7 @@ class OnnxPredictor(Predictor):
     def _windows(self, size: tuple[int, ...]) -> tuple[Spans, Spans] | None:
         unit = self.meta['size_divisor']
         padded = tuple(ceil_div(side, unit) * unit for side in size)
-        rows, columns = plan_windows(padded, self.meta['test_cfg'])
-        return (rows, columns) if len(rows.starts) * len(columns.starts) > 1 else None
+        return several_windows(padded, self.meta['test_cfg'])
 
     def _bands(self, image: Prepared) -> Iterator[Scores]:
         rows, columns = self._windows(image.size)  # type: ignore[misc]
@@ -77,7 +76,7 @@ class OnnxPredictor(Predictor):
             for left in lefts:
                 window = self._input(pixels[:, left : left + columns.length], image.name)
                 logits = torch.from_numpy(self._run('logits', window))
-                yield logits[1:] - logits[:1] if len(logits) == 2 else logits
+                yield margin_if_two(logits[None])[0]
 
         for top, band in blended_rows(run, rows, columns, 1):
             size = min(band.shape[1], image.size[0] - top), image.size[1]

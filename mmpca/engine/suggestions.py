@@ -10,6 +10,7 @@ import torch.nn.functional as F
 from ..datasets.images import read_pixels
 from ..models.inference import network_input
 from ..models.precision import autocast
+from .inputs import middle_of
 from .predictor import Predictor
 
 # Of a larger image, the middle stands for it.
@@ -22,8 +23,7 @@ MAX_COVERED = 2000
 def summary_of(predictor: Predictor, path: Path) -> torch.Tensor:
     """The mean of the backbone's deepest features."""
     image = predictor._input(read_pixels(path, predictor.coding.pages_of(path)[0]), path)
-    top, left = (max(0, (side - MAX_SIDE) // 2) for side in image.shape[:2])
-    middle = torch.from_numpy(image[None, top : top + MAX_SIDE, left : left + MAX_SIDE])
+    middle = torch.from_numpy(middle_of(image, MAX_SIDE)[None])
     with autocast(predictor.model):
         levels = predictor.model.extract_feat(network_input(predictor.model, middle))
     return max(levels, key=lambda level: level.shape[1]).float().mean((0, 2, 3)).cpu()

@@ -12,8 +12,8 @@ from mmseg.structures import SegDataSample
 
 from ..errors import InputError
 from ..shape.patches import ceil_div
-from .scores import MarginScores, PatchScores, Scores, Size
-from .windows import Spans, blended_rows, plan_windows
+from .scores import MarginScores, PatchScores, Scores, Size, margin_if_two
+from .windows import Spans, blended_rows, several_windows
 
 # Input pixels in a batch. A CPU gains nothing once the activations outgrow its cache.
 CPU_BATCH_PIXELS, GPU_BATCH_PIXELS = 2**19, 2**23
@@ -72,8 +72,7 @@ def windows_of(model: Any, padded: Size) -> tuple[Spans, Spans] | None:
     """None if the network sees an input of this size whole."""
     if _has_own_inference(model):
         return None
-    rows, columns = plan_windows(padded, model.test_cfg)
-    return (rows, columns) if len(rows.starts) * len(columns.starts) > 1 else None
+    return several_windows(padded, model.test_cfg)
 
 
 def _has_own_inference(model: Any) -> bool:
@@ -123,8 +122,7 @@ class Readout:
             run = (
                 self.model.inference if _has_own_inference(self.model) else self.model.encode_decode
             )
-            fields = run(inputs, [meta]).float()
-            fields = fields[:, 1:] - fields[:, :1] if fields.shape[1] == 2 else fields
+            fields = margin_if_two(run(inputs, [meta]).float())
         else:
             self.head.loaded.require_all()
             levels = self.model.extract_feat(inputs)

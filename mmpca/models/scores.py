@@ -119,5 +119,10 @@ class PatchScores(Scores):
         return self.head.shape_logits(by_class, (height, self.size[1]))
 
 
+def margin_if_two(logits: torch.Tensor) -> torch.Tensor:
+    """Logits (N, K, H, W) as they are, or for two classes the field of `MarginScores`."""
+    return logits[:, 1:] - logits[:, :1] if logits.shape[1] == 2 else logits
+
+
 def _bilinear(logits: torch.Tensor, size: Size) -> torch.Tensor:
     return F.interpolate(logits[None], tuple(size), mode='bilinear')[0]

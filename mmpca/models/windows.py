@@ -83,3 +83,9 @@ def blended_rows(
         finished = len(down) if end is None else (end - top) // cell
         unfinished = band[:, finished:].clone()
         yield top, band[:, :finished]
+
+
+def several_windows(size: tuple[int, ...], test_cfg: Any) -> tuple[Spans, Spans] | None:
+    """As `plan_windows`, but None if one window holds the image."""
+    rows, columns = plan_windows(size, test_cfg)
+    return (rows, columns) if len(rows.starts) * len(columns.starts) > 1 else None
