@@ -9,6 +9,7 @@ from torch import nn
 
 from ..errors import InputError
 from .fast_argmax import use_fast_argmax
+from .fast_attention import use_fast_attention
 
 PRECISIONS = {'float32': torch.float32, 'bfloat16': torch.bfloat16, 'float16': torch.float16}
 WIDEST_VECTOR = 16  # floats in an AVX-512 register
@@ -37,6 +38,7 @@ def tune_model(model: Any, precision: str = 'auto', channels_last: bool = True) 
             elif isinstance(module, nn.Conv2d):
                 module.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     use_fast_argmax(model)
+    use_fast_attention(model)
     model.autocast_dtype = dtype
     # A bound method, not a closure: a deep copy of the model, as EMA makes, must call itself.
     model.forward = MethodType(_autocast_forward, model)

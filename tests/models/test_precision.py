@@ -2,6 +2,7 @@ import copy
 
 import pytest
 import torch
+from mmseg.models import VisionTransformer
 from torch import nn
 
 from mmpca.models.precision import tune_model
@@ -17,3 +18,14 @@ def test_narrow_strided_shortcuts_avoid_the_layout_in_which_onednn_crashes(chann
     outputs.square().mean().backward()
     exact(images.double()).square().mean().backward()
     torch.testing.assert_close(model[1].weight.grad, exact[1].weight.grad.float())
+
+
+def test_a_frozen_vit_gives_the_same_features_through_the_fused_attention():
+    options = dict(img_size=32, patch_size=8, embed_dims=16, num_heads=2, num_layers=2)
+    stock = VisionTransformer(**options, frozen_exclude=['layers.1.'])
+    tuned, images = copy.deepcopy(stock), torch.randn(3, 3, 32, 48)
+    tune_model(tuned, 'float32')
+    with torch.profiler.profile() as profile:
+        features = tuned(images)
+    torch.testing.assert_close(features, stock(images))
+    assert 'aten::bmm' not in {event.name for event in profile.events()}
