@@ -13,6 +13,7 @@ from ..errors import InputError
 from .formats import NoAnnotations
 from .images import list_images
 from .masks.coding import IGNORE
+from .masks.legend import has_background
 from .masks.meaning import decide_meaning
 from .masks.summary import MaskSummary, summarise_mask
 from .reading import read_data
@@ -117,7 +118,6 @@ def read_labels(dataset: Any, index: int) -> np.ndarray:
 
 
 def _class_shapes(image: str, labels: np.ndarray, names: Sequence[str]) -> Iterator[Shape]:
-    has_background = len(names) == 2 or names[0] in ('background', 'class_0')
     for label in np.flatnonzero(np.bincount(labels.ravel())[: len(names)]).tolist():
-        if label or not has_background:
+        if label or not has_background(names, if_unnamed=True):
             yield Shape(image, names[label], labels == label)

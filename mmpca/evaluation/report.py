@@ -11,6 +11,7 @@ import jinja2
 import numpy as np
 
 from ..choices import Choice
+from ..datasets.masks.legend import has_background
 from ..whole_files import write_whole
 from .shape_metric import Findings
 from .worst_images import ERROR_COLOURS, panels
@@ -21,6 +22,7 @@ MAX_CURVE_POINTS = 200
 MAX_MATRIX_CLASSES = 30
 # The plot's area in the template's SVG: left, top, width and height.
 PLOT = (52, 10, 400, 180)
+INSTEAD_OF_BLACK = (150, 200, 235)
 
 Curve = Sequence[Sequence[float]]
 
@@ -63,9 +65,8 @@ class Report:
     def _findings(self, findings: Findings) -> dict[str, Any]:
         classes = findings.classes
         palette = _palette(findings.palette, classes.names)
-        has_background = not palette[0].any()
-        kinds = ['missed', 'extra'] * has_background
-        kinds += ['wrong class'] * (len(classes.names) > 2 or not has_background)
+        kinds = ['missed', 'extra'] * has_background(classes.names)
+        kinds += ['wrong class'] * (len(classes.names) > 2)
         examples = [
             dict(
                 name=Path(example.path).name,
@@ -88,10 +89,11 @@ class Report:
 
 
 def _palette(given: Sequence[Sequence[int]], names: Sequence[str]) -> np.ndarray:
-    """A colour for each of the 256 labels. A background is black, which is not drawn."""
+    """A colour for each of the 256 labels. Only a background is black, which is not drawn."""
     palette = np.random.default_rng(0).integers(48, 256, (256, 3), np.uint8)
     palette[: len(given[:256])] = np.reshape(given[:256], (-1, 3))
-    if len(names) == 2 or names[0] == 'background':
+    palette[~palette.any(1)] = INSTEAD_OF_BLACK
+    if has_background(names):
         palette[0] = 0
     return palette
 

@@ -10,6 +10,7 @@ from mmengine.hooks import Hook
 from mmengine.runner import Runner
 from mmseg.registry import HOOKS
 
+from ..datasets.masks.legend import has_background
 from ..datasets.samples import labels_of
 from ..datasets.shape_sources import read_labels, unwrap_dataset
 from ..errors import InputError
@@ -57,9 +58,8 @@ class MaskSurvivalHook(Hook):
             return
         if runner.iter or not hasattr(head, 'num_classes') or not reads_masks or kinds & {*CROPS}:
             return
-        names = list(sources[0].metainfo.get('classes') or [])
-        has_background = head.num_classes == 2 or names[:1] == ['background']  # type: ignore[union-attr]
-        labels = range(has_background, min(head.num_classes, 255))  # type: ignore[union-attr]
+        names, count = list(sources[0].metainfo.get('classes') or []), head.num_classes  # type: ignore[union-attr]
+        labels = range(has_background(names or [''] * count), min(count, 255))
         rng = np.random.default_rng(0)
         excerpts = take_excerpts(_some_masks(sources, rng), labels, rng)
         resizes = [

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..choices import Choice
-from ..datasets.masks.legend import BACKGROUND
+from ..datasets.masks.legend import has_background
 from ..datasets.samples import Data, Sample
 from ..datasets.windows import CACHE_BYTES
 from ..errors import InputError, first_few
@@ -97,8 +97,7 @@ def drawn_labels(data: Data, samples: Sequence[Sample]) -> list[int]:
             f'The training masks in {data.root} hold fewer than two classes, so there is nothing '
             'to learn: look at them with `mmpca check`.'
         )
-    has_background = len(pixels) == 2 or data.classes[0] == BACKGROUND
-    return [label for label in range(has_background, len(pixels)) if pixels[label]]
+    return [label for label in range(has_background(data.classes), len(pixels)) if pixels[label]]
 
 
 def _choose_windows(samples: Sequence[Sample], geometry: Geometry, on_gpu: bool) -> Windows:

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from ..datasets.instance_masks import decode_mask
+from ..datasets.masks.legend import has_background
 from ..engine.prediction import Prediction
 from ..shape.outlines import polygons_of
 
@@ -81,6 +82,5 @@ def coco_file(entries: Sequence[dict[str, Any]], classes: Sequence[str]) -> dict
 
 
 def _named_labels(classes: Sequence[str]) -> range:
-    """These formats leave the background undrawn. In a street scene, class 0 may be the sky."""
-    has_background = len(classes) == 2 or classes[0].lower() in ('background', 'class_0')
-    return range(int(has_background), len(classes))
+    """These formats leave the background undrawn."""
+    return range(has_background(classes, if_unnamed=True), len(classes))

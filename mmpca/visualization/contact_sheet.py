@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from ..datasets.masks.coding import IGNORE
-from ..datasets.masks.legend import is_background
+from ..datasets.masks.legend import has_background
 from ..datasets.samples import Data, Sample
 
 COLUMNS, CELL, GAP, LINE = 6, 256, 8, 20
@@ -21,8 +21,9 @@ def contact_sheet(data: Data) -> Image.Image:
     font = ImageFont.load_default(14)
     chosen = [s for name, samples in data.splits() for s in _choose(samples, ROWS[name] * COLUMNS)]
     cells = [_overlay(data, sample) for sample in chosen]
-    shown = [n for n in range(len(data.classes)) if any(s.class_pixels[n] for s in chosen)]
-    key = [(data.classes[n], tuple(data.palette[n])) for n in shown if n or not _is_clear(data)]
+    drawn = range(has_background(data.classes), len(data.classes))
+    shown = [n for n in drawn if any(s.class_pixels[n] for s in chosen)]
+    key = [(data.classes[n], tuple(data.palette[n])) for n in shown]
     key += [('ignored (striped)', IGNORED)] if any(ignores for _, ignores in cells) else []
     step = max(cell.height for cell, _ in cells) + LINE + GAP
     top = math.ceil(len(key) / COLUMNS) * LINE + 2 * GAP
@@ -54,10 +55,6 @@ def _choose(samples: Sequence[Sample], count: int) -> list[Sample]:
     return [samples[index] for index in sorted(list(dict.fromkeys(chosen + spread))[:count])]
 
 
-def _is_clear(data: Data) -> bool:
-    return len(data.classes) == 2 or is_background(data.classes[0])
-
-
 def _overlay(data: Data, sample: Sample) -> tuple[Image.Image, bool]:
     """Also whether it has pixels to ignore."""
     size = [max(1, round(side * CELL / max(sample.size))) for side in sample.size[::-1]]
@@ -66,7 +63,7 @@ def _overlay(data: Data, sample: Sample) -> tuple[Image.Image, bool]:
     )
     labels, picture = sample.stored_labels(), photo.astype(np.float32)
     for label in np.flatnonzero(np.bincount(labels.ravel())):
-        if label or not _is_clear(data):
+        if label or not has_background(data.classes):
             cover = cv2.resize(
                 (labels == label).view(np.uint8) * 255, size, interpolation=cv2.INTER_AREA
             )

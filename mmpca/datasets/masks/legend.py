@@ -28,6 +28,11 @@ def is_background(name: str) -> bool:
     return name.strip('_').lower() == BACKGROUND
 
 
+def has_background(names: Sequence[str], if_unnamed: bool = False) -> bool:
+    """Whether class 0 is a background. In a street scene it may be the sky."""
+    return len(names) == 2 or is_background(names[0]) or (if_unnamed and names[0] == 'class_0')
+
+
 def voc_colour(number: int) -> Colour:
     """Pascal VOC deals the bits of a class number out to the channels, from the top down."""
     red, green, blue = (
