@@ -73,7 +73,7 @@ def _note(fit: Fit, seconds: float, is_final: bool) -> str:
     if fit.score is None:
         return note + 'one image. It takes two to estimate the IoU.'
     note += f'{fit.images} images. Leaving out {fit.scored} of them in turn gives an IoU of '
-    note += f'{fit.score:.3f}.'
+    note += f'{fit.score:.3f}, and the lowest is {fit.worst[0]:.3f}, for {fit.worst[1]}.'
     if is_final and fit.score < POOR_SCORE:
         note += ' That is poor: label more images, or train with --preset fast.'
     return note

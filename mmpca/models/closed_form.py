@@ -34,15 +34,20 @@ class View(NamedTuple):
     features: torch.Tensor
     labels: np.ndarray
     image: torch.Tensor
+    name: str = ''
 
 
 class Fit(NamedTuple):
-    """`score` is the mean IoU of the `scored` images, each left out in turn; None for one image."""
+    """`score` is the mean IoU of the `scored` images, each left out in turn; None for one image.
+
+    `worst` is the lowest of those IoUs, with its image's name.
+    """
 
     images: int
     penalty: int
     score: float | None
     scored: int
+    worst: tuple[float, str]
 
 
 # An image's views, such as its mirror image, are left out together. The first is scored.
@@ -78,8 +83,11 @@ def fit_head(head: Any, images: Iterable[Image]) -> Fit:
     firsts = [each[0] for each in results]
     if isinstance(head, RefinedPCAHead):
         firsts = _fit_refinement(head, kept, results, can_leave_out=count > 1)
-    scores = _gathered([_score(head, image[0], c) for image, c in zip(kept, firsts, strict=True)])
-    return Fit(count, penalty, float(np.mean(scores)) if count > 1 else None, len(scores))
+    named = _gathered(
+        [(_score(head, view, c), view.name) for (view, *_), c in zip(kept, firsts, strict=True)]
+    )
+    mean = float(np.mean([score for score, _ in named])) if count > 1 else None
+    return Fit(count, penalty, mean, len(named), min(named))
 
 
 def _first_pass(head: Any, images: Iterable[Image]) -> tuple[RidgeSums, list[Image], int]:
@@ -89,7 +97,7 @@ def _first_pass(head: Any, images: Iterable[Image]) -> tuple[RidgeSums, list[Ima
     for image in images:
         if (image[0].labels != head.ignore_index).any():
             total, count = total.plus(_sums(head, image)), count + 1
-            size += sum(part.nbytes for view in image for part in view)
+            size += sum(v.features.nbytes + v.labels.nbytes + v.image.nbytes for v in image)
             if not kept or (len(kept) < KEPT_IMAGES and size < KEPT_BYTES):
                 kept.append(image)
     count = sum(_gathered([count]))

@@ -65,7 +65,7 @@ def views_of(
         image = sample['inputs'].permute(1, 2, 0)
         image = image.flip(2) if takes_rgb(model) and image.shape[2] == 3 else image
         labels = sample['data_samples'].gt_sem_seg.data[0]
-        views = []
+        name, views = Path(sample['data_samples'].get('img_path') or '').name, []
         for axes in ([], [1])[: 1 + mirror]:
             inputs = network_input(model, image.flip(axes)[None])
             path = cache and cache.path(inputs)
@@ -75,5 +75,6 @@ def views_of(
                 features = head.features(model.extract_feat(inputs), size)[0].permute(1, 2, 0)
                 if cache:  # rounded either way, so that a result does not depend on the cache
                     cache.put(path, features := features.half())  # type: ignore[arg-type]
-            views.append(View(features.to(inputs.device), labels.flip(axes).numpy(), inputs[0]))
+            features = features.to(inputs.device)
+            views.append(View(features, labels.flip(axes).numpy(), inputs[0], name))
         yield views

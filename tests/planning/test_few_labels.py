@@ -58,6 +58,7 @@ def test_one_pass_gives_a_model_its_score_and_its_report(run):
     left_out = float(re.search(r'on 5 images.*IoU of ([\d.]+\d)', run.console)[1])
     tested = float(re.search(r'Test: IoU ([\d.]+)', run.console)[1])
     assert tested > 0.7 and left_out == pytest.approx(tested, abs=0.12)
+    assert float(re.search(r'lowest is ([\d.]+), for [2-6].jpg', run.console)[1]) < left_out
     assert 'Leaving out 5' in (run.folder / 'report.html').read_text('utf-8')
     assert not list(run.folder.glob('*.pth'))
 

@@ -46,10 +46,14 @@ def test_two_processes_share_one_basis_and_score_as_one_does(config, trained):
     distributed.dump('two.py')
     # The head reads the last of three maps, so two of the neck's layers have no part in the loss.
     distributed.model.neck = dict(type='FPN', in_channels=[8, 16, 32], out_channels=32, num_outs=3)
+    distributed.custom_hooks = [*distributed.get('custom_hooks', []), dict(type='ClosedFormHook')]
     distributed.dump('with_neck.py')
     launch('dist_train.sh', 'with_neck.py', 2)
     first, second = torch.load('head0.pt'), torch.load('head1.pt')
     torch.testing.assert_close(first, second, rtol=0, atol=0)
+    [log] = Path(config.work_dir).glob('*/*[0-9].log')
+    count = len(make_runner(config).train_dataloader.dataset)
+    assert f's, on {count} images' in log.read_text('utf-8')  # the sums of both processes
     torch.testing.assert_close(first['basis.components'], trained.head.basis.components.cpu())
 
     launch('dist_test.sh', 'two.py', trained.checkpoint, 2, '--work-dir', 'two', '--out', 'out')
