@@ -46,7 +46,7 @@ class TwoStepSegmentor(BaseModel):
         crop_size: int = 256,
         chunk_size: int = 8,
         true_boxes: bool = False,
-        margin: float = 0.0,
+        margin: float = 0.05,
     ) -> None:
         first = MODELS.build({**detector, '_scope_': 'mmdet'})
         super().__init__(data_preprocessor=first.data_preprocessor)

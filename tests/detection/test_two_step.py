@@ -71,8 +71,8 @@ def test_crop_then_paste_moves_nothing(left, top, side, crop_size, seed):
 
 def test_a_margin_recovers_what_a_short_box_cuts_off():
     mask = np.pad(np.ones((40, 100), bool), 50)
-    for margin, width in (0, 80), (0.25, 100):
-        [[found]] = two_step(margin=margin).segment([photo_of(mask)], [[(60, 50, 140, 90)]])
+    for options, width in (dict(margin=0), 80), ({}, 84), (dict(margin=0.25), 100):
+        [[found]] = two_step(**options).segment([photo_of(mask)], [[(60, 50, 140, 90)]])
         assert found.any(0).sum() == width
 
 
@@ -85,7 +85,7 @@ def test_a_square_has_the_boxs_centre_and_longer_side():
 def test_no_box_one_pixel_and_boxes_over_or_past_the_edge():
     full = np.ones((20, 30), bool)
     boxes = [(7, 5, 8, 6), (7, 5, 7, 5), (-5, -5, 5, 5), (25, 15, 45, 35), (50, 50, 60, 60)]
-    nothing, some = predict(two_step(), [full, full], [[], boxes])
+    nothing, some = predict(two_step(margin=0), [full, full], [[], boxes])
     assert nothing.pred_instances.masks.shape == (0, 20, 30) and not nothing.pred_mask.any()
     assert some.pred_instances.masks.sum((1, 2)).tolist() == [1, 1, 25, 25, 0]
     assert some.pred_instances.masks[0, 5, 7]

@@ -19,9 +19,9 @@ EXPECTED = FILES / 'expected'
 STRAY_PIXELS = 3
 
 
-def run(command, family, image):
+def run(command, family, image, *flags):
     model = (FILES / f'{family}.{suffix}' for suffix in ('py', 'pth'))
-    main([command, *map(str, model), str(FILES / image), '-o', 'out'])
+    main([command, *map(str, model), str(FILES / image), '-o', 'out', *flags])
 
 
 def assert_same_mask(path, family):
@@ -38,7 +38,8 @@ def test_segmentors(family):
 
 @pytest.mark.parametrize('family', ['two_step', 'mask_head'])
 def test_instance_models(family):
-    run('predict', family, 'scene.png')
+    upgrade = ['--cfg-options', 'model.margin=0'] * (family == 'two_step')  # as in CHANGELOG.md
+    run('predict', family, 'scene.png', *upgrade)
     assert_same_mask('out/masks/scene.png', family)
     found = json.loads(Path('out/instances/scene.json').read_text())
     expected = json.loads((EXPECTED / f'{family}.json').read_text())
