@@ -1,27 +1,29 @@
 """The `instant` preset on a few labelled images, beside a linear probe and U-Net.
 
 Each finished row goes into few_labels.json and is skipped from then on, so the command can be
-stopped and started again. `--chosen` compares the images of `mmpca suggest` with random ones.
+stopped and started again.
 """
 
 import argparse
 import dataclasses
+import os
+import shutil
 import statistics
 import tempfile
-import time
 from collections.abc import Iterator
 from functools import reduce
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
-import mmpca  # noqa: F401  # isort: skip  (MMSeg's models import only after it)
+import mmpca  # isort: skip  (MMSeg's models import only after it)
 import numpy as np
 import presets
 import torch
 import torch.nn.functional as F
-from mmengine.config import Config
 from mmengine.dataset import Compose
-from mmengine.registry import RUNNERS, init_default_scope
+from mmengine.registry import init_default_scope
+from PIL import Image
 
 from mmpca.datasets.samples import Data, Sample
 from mmpca.datasets.transforms import own_pipeline
@@ -33,10 +35,13 @@ from mmpca.models.closed_form import View, fit_head
 from mmpca.models.ridge import RidgeSums
 from mmpca.models.scores import Scores
 from mmpca.planning.instant import plan_instant
+from mmpca.planning.presets import PRESETS
+from mmpca.planning.semantic import plan_semantic
+from mmpca.planning.teacher import label_with
 from mmpca.tables import markdown_table
 
 SETS = ('horses', 'kvasir', 'carvana', 'camvid')
-DRAWS, UNET_STEPS = 3, 500
+UNET_STEPS, UNET_VALIDATED = 300, 10
 # `--chosen` takes so many images from a random pool, at the smaller scale.
 CHOSEN, POOL = 10, 60
 # Every row scores the same test images, so their features must stay in the cache.
@@ -48,7 +53,7 @@ class Instant:
 
     def __init__(self, data: Data, samples: list[Sample]) -> None:
         plan = plan_instant(dataclasses.replace(data, samples=samples), {})
-        self.config, self.data = Config.fromstring(plan.text(), '.py'), data
+        self.config, self.data = presets.config_from(plan.text()), data
         self.model = build_model(self.config, None)
         self.model.init_weights()
         self.head, self.cache = self.model.eval().decode_head, views.FeatureCache(self.model)
@@ -105,18 +110,58 @@ def instant_row(data: Data, samples: list[Sample]) -> dict[str, Any]:
     return instant.scores(methods, data.test) | dict(left_out=fit.score, scale=scale)
 
 
-def unet_row(root: Path, name: str, indices: list[int]) -> dict[str, Any]:
+def unet_row(root: Path, name: str, order: list[int], count: int) -> dict[str, Any]:
+    """It validates on further training images, which is a help that `instant` does not get."""
     config = presets.config_of(root, name, 'unet', UNET_STEPS)
-    config.train_dataloader.dataset.update(split='train', indices=indices)
-    config.update(val_cfg=None, val_dataloader=None, val_evaluator=None)
-    config.custom_hooks = [hook for hook in config.custom_hooks if 'Best' not in hook.type]
-    config.experiment_name = config.visualizer.name = f'{name}_{time.time_ns()}'
-    with tempfile.TemporaryDirectory() as config.work_dir:
-        runner, stopwatch = RUNNERS.build(config), presets.Stopwatch()
-        runner.register_hook(stopwatch)
-        runner.train()
+    config.train_dataloader.dataset.update(split='train', indices=order[:count])
+    config.val_dataloader.dataset.update(split='train', indices=order[count:][:UNET_VALIDATED])
+    config.train_cfg.val_interval = UNET_STEPS // 10
+    with tempfile.TemporaryDirectory() as folder:
+        stopwatch = presets.run(config, Path(folder, 'unet'))
+    key = 'mIoU' if 'mIoU' in stopwatch.scores else 'IoU'
+    to_best, _ = max(stopwatch.validations, key=lambda each: each[1][key])
+    return dict(
+        unet=stopwatch.scores[key],
+        unet_seconds=round(stopwatch.seconds),
+        unet_seconds_to_best=round(to_best),
+    )
+
+
+def timed_row(data: Data, samples: list[Sample], one_more: Sample) -> dict[str, float]:
+    """CPU-seconds from an empty cache, without building the network."""
+    row = {}
+    with tempfile.TemporaryDirectory() as cache, mock.patch.dict(os.environ, XDG_CACHE_HOME=cache):
+        for name, labelled in ('fit', samples), ('refit', [*samples, one_more]):
+            start = presets.clock()
+            instant = Instant(data, labelled)
+            planned = presets.clock()
+            fit_head(instant.head, instant.views(labelled, training=True))
+            row[f'{name}_seconds'] = round(presets.clock() - planned, 1)
+            row[f'{name}_planning_seconds'] = round(planned - start, 1)
+    return row
+
+
+def taught_row(data: Data, samples: list[Sample]) -> dict[str, Any]:
+    """`instant` and then `--teacher`, on a copy in which the other training images have no mask."""
+    with tempfile.TemporaryDirectory() as temporary:
+        root, work = Path(temporary, 'data'), Path(temporary)
+        for part in 'images', 'masks':
+            (root / part).mkdir(parents=True)
+        for sample in data.train + data.test:
+            shutil.copy(sample.path, root / 'images')
+        for sample in samples + data.test:
+            Image.fromarray(sample.stored_labels()).save(root / f'masks/{sample.path.stem}.png')
+        (root / 'test.txt').write_text(''.join(f'{each.path.stem}\n' for each in data.test))
+        options: dict[str, Any] = dict(partly_labelled=True)
+        few = mmpca.read_data(root, **options)
+        config = presets.config_from(plan_instant(few, options).text())
+        config.update(test_cfg=None, test_dataloader=None, test_evaluator=None)
+        presets.run(config, work / 'teacher')
+        labels = label_with(str(work / 'teacher/model.safetensors'), few, work)
+        plan = plan_semantic(few, options, PRESETS['fast'], model_labels=labels)
+        stopwatch = presets.run(presets.config_from(plan.text()), work / 'taught')
     score = stopwatch.scores.get('mIoU', stopwatch.scores['IoU'])
-    return dict(unet=score, unet_seconds=round(stopwatch.seconds))
+    return dict(taught=score, taught_seconds=round(stopwatch.seconds))
 
 
 def chosen_row(data: Data, draw: int) -> dict[str, float]:
@@ -133,7 +178,7 @@ def chosen_row(data: Data, draw: int) -> dict[str, float]:
 
 
 def table(results: dict[str, Any]) -> str:
-    columns = ('instant', 'left_out', 'probe', 'unet', 'suggested', 'random')
+    columns = ('instant', 'left_out', 'probe', 'unet', 'taught', 'suggested', 'random')
     rows = []
     for name, runs in results.items():
         for count in dict.fromkeys(key.partition('/')[0] for key in runs):
@@ -150,8 +195,11 @@ def main() -> None:
     add('data', type=Path, help="the folder of the data sets' folders")
     add('--sets', nargs='+', choices=SETS, default=SETS)
     add('--labels', nargs='*', choices=('1', '5', '20', 'all'), default=('1', '5', '20', 'all'))
+    add('--draws', type=int, default=3)
     add('--unet', action='store_true', help='also train U-Net on the same labels')
-    add('--chosen', action='store_true')
+    add('--taught', action='store_true', help='also teach `fast` from them')
+    add('--timed', action='store_true', help='also time the fit, and a refit with one more label')
+    add('--chosen', action='store_true', help='compare suggested images with random ones')
     add('--results', type=Path, default=Path(__file__).with_suffix('.json'))
     options = parser.parse_args()
     init_default_scope('mmseg')
@@ -163,13 +211,20 @@ def main() -> None:
     for name in options.sets:
         data = presets.data_of(options.data, name)
         for count in options.labels:
-            for draw in range(1 if count == 'all' else DRAWS):
+            for draw in range(1 if count == 'all' else options.draws):
                 order = np.random.default_rng(draw).permutation(len(data.train)).tolist()
-                indices, key = order[: None if count == 'all' else int(count)], f'{count}/{draw}'
-                run(name, key, 'instant', instant_row, data, [data.train[i] for i in indices])
+                size, key = len(order) if count == 'all' else int(count), f'{count}/{draw}'
+                samples = [data.train[index] for index in order[:size]]
+                run(name, key, 'instant', instant_row, data, samples)
+                if count == 'all':  # presets.py has U-Net's row
+                    continue
                 if options.unet:
-                    run(name, key, 'unet', unet_row, options.data, name, indices)
-        for draw in range(DRAWS * options.chosen):
+                    run(name, key, 'unet', unet_row, options.data, name, order, size)
+                if options.taught:
+                    run(name, key, 'taught', taught_row, data, samples)
+                if options.timed:
+                    run(name, key, 'fit_seconds', timed_row, data, samples, data.train[order[size]])
+        for draw in range(options.draws * options.chosen):
             run(name, f'{CHOSEN}/{draw}', 'suggested', chosen_row, data, draw)
     print(table(presets.read_results(options.results)))
 

@@ -48,7 +48,7 @@ def samples(folder: str) -> list[np.ndarray]:
 
 def bare_network(predictor: Any, image: np.ndarray) -> Callable[[], Any]:
     """The forward pass alone, on the whole image as a tensor that is ready."""
-    scaled = torch.from_numpy(predictor._input(image, 'The image'))
+    scaled = torch.from_numpy(predictor.scaled_input(image, 'The image'))
     inputs = network_input(predictor.model, scaled[None])
     return torch.no_grad()(lambda: predictor.model(inputs, mode='tensor'))
 

@@ -13,7 +13,6 @@ fill the training time that `fast` took.
 import argparse
 import json
 import math
-import os
 import platform
 import shutil
 import statistics
@@ -81,9 +80,11 @@ def clock() -> float:
 
 
 class Stopwatch(Hook):
-    """Times the training steps with their data loading, and keeps the test's scores."""
+    """Times the training steps with their data loading, and keeps the scores."""
 
-    seconds = 0.0
+    def __init__(self) -> None:
+        self.seconds = 0.0
+        self.validations: list[tuple[float, dict[str, float]]] = []  # with the seconds until then
 
     def before_train_epoch(self, runner: Any) -> None:
         self.start = clock()
@@ -91,6 +92,9 @@ class Stopwatch(Hook):
     def after_train_iter(self, runner: Any, *args: Any, **kwargs: Any) -> None:
         self.seconds += clock() - self.start
         self.start = clock()
+
+    def after_val_epoch(self, runner: Any, metrics: Any = None) -> None:
+        self.validations.append((self.seconds, metrics))
 
     def after_val(self, runner: Any) -> None:
         self.start = clock()
@@ -112,9 +116,13 @@ def plan_text(root: Path, name: str, preset: str, steps: int | None) -> str:
     return plan_semantic(data, SETS[name][1], PRESETS[preset], steps, on_gpu).text()
 
 
+def config_from(plan: str) -> Config:
+    return Config(Config.fromstring(plan, '.py').to_dict(), cfg_text=plan)
+
+
 def config_of(root: Path, name: str, model: str, steps: int | None = None) -> Config:
     text = plan_text(root, name, model if model in PRESETS else 'fast', steps)
-    config = Config(Config.fromstring(text, '.py').to_dict(), cfg_text=text)
+    config = config_from(text)
     head = config.model.decode_head
     losses = dict(loss_decode=list(DEFAULT_LOSSES), dropout_ratio=0)
     if model == 'bilinear':
@@ -164,6 +172,21 @@ def conditions() -> dict[str, Any]:
     )
 
 
+def run(config: Config, work_dir: Path) -> Stopwatch:
+    """Train and test from the start."""
+    shutil.rmtree(work_dir, ignore_errors=True)  # of a run that was cut short
+    config.work_dir = str(work_dir)
+    config.experiment_name = config.visualizer.name = f'{work_dir.name}_{time.time_ns()}'
+    runner, stopwatch = RUNNERS.build(config), Stopwatch()
+    runner.register_hook(stopwatch)
+    runner.train()
+    return stopwatch
+
+
+def last_checkpoint(work_dir: Path) -> Path | None:
+    return max(work_dir.glob('iter_*.pth'), key=lambda path: path.stat().st_mtime, default=None)
+
+
 def train(options: argparse.Namespace, name: str, model: str, results: dict[str, Any]) -> dict:
     steps = options.steps
     if model not in PRESETS:
@@ -175,15 +198,10 @@ def train(options: argparse.Namespace, name: str, model: str, results: dict[str,
             budget = fast['seconds'] * PEERS[model][2] * TIME_MARGIN
             steps = math.ceil(budget / seconds_per_step(config_of(options.data, name, model)))
     config = config_of(options.data, name, model, steps)
-    config.work_dir = str(options.work_dir / name / model)
-    shutil.rmtree(config.work_dir, ignore_errors=True)  # of a run that was cut short
-    config.experiment_name = config.visualizer.name = f'{name}_{model}_{os.getpid()}'
-    runner, stopwatch = RUNNERS.build(config), Stopwatch()
-    runner.register_hook(stopwatch)
-    runner.train()
+    stopwatch = run(config, options.work_dir / name / model)
     return dict(
         scores=stopwatch.scores,
-        steps=runner.max_iters,
+        steps=config.train_cfg.max_iters,
         seconds=math.ceil(stopwatch.seconds),
         planned_steps=model in PRESETS and options.steps is None,
         conditions=conditions(),
@@ -211,17 +229,16 @@ def time_all(options: argparse.Namespace) -> None:
         images = [each.photo() for each in samples[:: math.ceil(len(samples) / TIMED_IMAGES)]]
         tasks, trained = {}, {}
         for model in options.models:
-            saved = (options.work_dir / name / model).glob('iter_*.pth')
-            trained[model] = max(saved, key=lambda path: path.stat().st_mtime, default=None)
+            trained[model] = last_checkpoint(options.work_dir / name / model)
             predictor = Predictor(config_of(options.data, name, model), trained[model])
-            tasks[model] = partial(_predict_each, predictor, images)
+            tasks[model] = partial(predict_each, predictor, images)
         for model, seconds in time_in_turn(tasks, rounds=9, seconds=4).items():
             timing = dict(milliseconds=round(1000 * seconds / len(images), 1), **conditions())
             timing['trained'] = trained[model] is not None
             record(options.results, name, model, {'inference': timing})
 
 
-def _predict_each(predictor: Predictor, images: list[Any]) -> None:
+def predict_each(predictor: Predictor, images: list[Any]) -> None:
     for image in images:
         predictor(image)
 

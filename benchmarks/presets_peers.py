@@ -49,6 +49,21 @@ class SmpNetwork(BaseModule):
 
 
 @MODELS.register_module()
+class SmpEncoder(SmpNetwork):
+    """Its encoder alone, under the same names, so that a checkpoint of the whole loads."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        del self.network.decoder, self.network.segmentation_head
+
+    def init_weights(self) -> None:
+        """They come from `load_from`."""
+
+    def forward(self, images: torch.Tensor) -> tuple[torch.Tensor]:
+        return (self.network.encoder(images)[-1],)
+
+
+@MODELS.register_module()
 class LogitsHead(BaseDecodeHead):
     """Takes the backbone's output as the logits, and adds only the loss."""
 
