@@ -24,6 +24,7 @@ MODULES = {
         'TRANSFORMS': [
             'datasets.transforms',
             'datasets.windows',
+            'denoising.mask_band',
             'denoising.transforms',
             'detection.crop_dataset',
         ],

@@ -35,6 +35,7 @@ def add_plan_options(parser: Any) -> None:
     add('--preset', choices=(INSTANT, *PRESETS), help=f'default: {DEFAULT_PRESET}')
     add('--steps', type=int, help='training steps (default: from the data and the device)')
     add('--instances', action='store_true', help='tell single objects apart, with Mask R-CNN')
+    add('--denoiser', action='store_true', help="mend other models' masks, with `mmpca denoise`")
     add_data_options(parser)
 
 
@@ -43,7 +44,8 @@ def make_plan(folder: Path, options: argparse.Namespace, work_dir: Path | None =
     from ..datasets.reading import require_no_errors, survey_data
 
     given, teacher = data_options(options), getattr(options, 'teacher', None)
-    is_instant = options.preset == INSTANT
+    preset = options.preset or DEFAULT_PRESET
+    is_instant = preset == INSTANT
     if (is_instant and (options.steps is not None or teacher)) or (
         options.instances and (is_instant or teacher)
     ):
@@ -51,6 +53,8 @@ def make_plan(folder: Path, options: argparse.Namespace, work_dir: Path | None =
             '--preset instant goes with none of --steps, --teacher and --instances, and --teacher '
             'not with --instances: leave one out.'
         )
+    if options.denoiser and (teacher or options.instances or preset != DEFAULT_PRESET):
+        raise InputError('--denoiser goes with none of --preset, --teacher and --instances.')
     if is_instant or teacher:
         given['partly_labelled'] = True
     if options.instances:
@@ -70,15 +74,12 @@ def make_plan(folder: Path, options: argparse.Namespace, work_dir: Path | None =
         return plan_instant(data, given)
     from mmengine.device import get_device
 
+    from ..planning.denoiser import plan_denoiser
     from ..planning.semantic import plan_semantic
 
-    settings = (
-        data,
-        given,
-        PRESETS[options.preset or DEFAULT_PRESET],
-        options.steps,
-        get_device() != 'cpu',
-    )
+    settings = data, given, PRESETS[preset], options.steps, get_device() != 'cpu'
+    if options.denoiser:
+        return plan_denoiser(*settings)
     if options.instances:
         return plan_instances(*settings)
     if not (teacher and work_dir):

@@ -71,7 +71,7 @@ def _check_config(source: str, planning_options: list[str], is_certain: bool) ->
 
 
 def _default_work_dir(folder: Path, options: argparse.Namespace) -> Path:
-    kinds = ['instances'] * options.instances
+    kinds = ['instances'] * options.instances + ['denoiser'] * options.denoiser
     kinds += [options.preset] * (options.preset not in (None, DEFAULT_PRESET))
     kinds += ['taught'] * bool(options.teacher)
     return Path('work_dirs', '_'.join([folder.resolve().name, *kinds]))

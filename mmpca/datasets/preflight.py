@@ -92,9 +92,10 @@ def share_options(config: Config) -> None:
 
 def adapt_to_bands(config: Config, channels: int) -> None:
     """Set the preprocessor, the first layer and its pretrained weights, unless they are set."""
-    if channels == 3:
-        return
     model = config.model
+    # A denoiser's input holds a mask, and its config counts that band.
+    if channels == 3 or _kind(model.get('decode_head') or {}) == 'GatedPCAHead':
+        return
     preprocessor = model.get('data_preprocessor') or {}
     if len(preprocessor.get('mean') or [0] * channels) != channels:
         preprocessor.update(mean=[BAND_MEAN] * channels, std=[BAND_STD] * channels)

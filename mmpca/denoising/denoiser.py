@@ -7,6 +7,7 @@ import numpy as np
 from mmengine.config import Config
 
 from ..engine.detector import predictor_for
+from ..engine.predictor import takes_mask
 from ..engine.sources import CheckpointSource
 from ..errors import InputError
 from ..shape.alignment import ALIGNED_SCALE, ALIGNED_SIZE, centre_and_spread
@@ -27,6 +28,11 @@ class Denoiser:
     def __init__(
         self, config: Config, checkpoint: CheckpointSource | None, device: str | None = None
     ) -> None:
+        if takes_mask(config):
+            raise InputError(
+                'This denoiser mends a mask by its photo, which `mmpca denoise` takes: add '
+                '--photos FOLDER.'
+            )
         dataset = (config.get('test_dataloader') or {}).get('dataset', {})
         if not str(dataset.get('type')).endswith('DenoisingDataset'):
             raise InputError(

@@ -36,7 +36,7 @@ class Detector(Predictor):
     def finish(self, found: Any, shape: tuple[int, ...]) -> Prediction:
         return found
 
-    def _input(self, pixels: np.ndarray, name: object) -> Any:
+    def scaled_input(self, pixels: np.ndarray, name: object) -> Any:
         image = self.coding.encode(pixels, name)
         sample = dict(img=image, img_shape=image.shape[:2], ori_shape=image.shape[:2])
         packed: Any = Compose([*self.steps, self.packing])(sample)

@@ -147,7 +147,7 @@ def _samples(predictor: Predictor, paths: list[Path]) -> list[np.ndarray]:
     """An evenly spread few, as the core's inputs."""
     samples = []
     for path in paths[:: len(paths) // SAMPLE_IMAGES + 1]:
-        image = middle_of(predictor._input(read_pixels(path, 0), path), SAMPLE_SIDE)
+        image = middle_of(predictor.scaled_input(read_pixels(path, 0), path), SAMPLE_SIDE)
         swaps = image.shape[2] == 3 and not takes_rgb(predictor.model)
         samples.append(np.ascontiguousarray(image[:, :, ::-1] if swaps else image, np.float32))
     return samples

@@ -57,7 +57,7 @@ class OnnxPredictor(Predictor):
     def _run(self, output: str, image: np.ndarray) -> np.ndarray:
         return self.session.run([output], {INPUT: image[None]})[0][0]
 
-    def _input(self, pixels: np.ndarray, name: object) -> np.ndarray:
+    def scaled_input(self, pixels: np.ndarray, name: object) -> np.ndarray:
         encoded = self.coding.encode(pixels, name)  # which refuses other bands or depths
         if self.coding.low:
             return pixels.astype(np.float32)
@@ -74,7 +74,7 @@ class OnnxPredictor(Predictor):
         def run(top: int, lefts: list[int]) -> Iterator[torch.Tensor]:
             pixels = image.pixels[top : top + rows.length]
             for left in lefts:
-                window = self._input(pixels[:, left : left + columns.length], image.name)
+                window = self.scaled_input(pixels[:, left : left + columns.length], image.name)
                 logits = torch.from_numpy(self._run('logits', window))
                 yield margin_if_two(logits[None])[0]
 

@@ -120,7 +120,7 @@ class Predictor:
         pixels: Any = rows or pixels_of(image, self.coding)
         if self.streams and self._windows(pixels.shape[:2]):
             return Prepared(pixels.shape[:2], None, pixels, name)
-        return Prepared(pixels.shape[:2], self._input(pixels[:], name), None, name)
+        return Prepared(pixels.shape[:2], self.scaled_input(pixels[:], name), None, name)
 
     @torch.no_grad()
     def infer(self, prepared: Sequence[Prepared]) -> list[Any]:
@@ -150,7 +150,7 @@ class Predictor:
         size = shape[:2]
         return Prediction(scores.labels(size, by_area=True), lambda: scores.probabilities(size))
 
-    def _input(self, pixels: np.ndarray, name: object) -> Any:
+    def scaled_input(self, pixels: np.ndarray, name: object) -> Any:
         """(H, W, C), at the network's scale and in its channel order."""
         image = self.coding.encode(pixels, name)
         if self.steps:
@@ -170,7 +170,7 @@ class Predictor:
         read_rows = functools.lru_cache(1)(lambda top, bottom: image.pixels[top:bottom])
 
         def read(rows: slice, columns: slice) -> torch.Tensor:
-            window = self._input(read_rows(rows.start, rows.stop)[:, columns], image.name)
+            window = self.scaled_input(read_rows(rows.start, rows.stop)[:, columns], image.name)
             size = rows.stop - rows.start, columns.stop - columns.start
             return network_input(self.model, torch.from_numpy(window)[None], size)
 
@@ -190,6 +190,11 @@ class Predictor:
         return palette
 
 
+def takes_mask(config: Config) -> bool:
+    """Whether the model is a denoiser that sees the photo."""
+    return any(step['type'] == 'LoadNoisyMask' for step in inference_steps(config))
+
+
 def image_steps(config: Config) -> list[Any]:
     """The steps that `test` runs on an image. The last one packs it for the model."""
     steps = inference_steps(config)
@@ -200,6 +205,11 @@ def image_steps(config: Config) -> list[Any]:
         raise InputError(
             'This model segments crops of objects, not whole images: join it to a detector with '
             '`mmpca join`.'
+        )
+    if takes_mask(config):
+        raise InputError(
+            'This model is a denoiser, and needs a mask with each photo: run `mmpca denoise MODEL '
+            'MASKS --photos PHOTOS`.'
         )
     with config_scope(config):
         kept = [step for step, name in zip(steps, names, strict=True) if name not in FILE_STEPS]

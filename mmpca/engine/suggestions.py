@@ -22,7 +22,7 @@ MAX_COVERED = 2000
 @torch.no_grad()
 def summary_of(predictor: Predictor, path: Path) -> torch.Tensor:
     """The mean of the backbone's deepest features."""
-    image = predictor._input(read_pixels(path, predictor.coding.pages_of(path)[0]), path)
+    image = predictor.scaled_input(read_pixels(path, predictor.coding.pages_of(path)[0]), path)
     middle = torch.from_numpy(middle_of(image, MAX_SIDE)[None])
     with autocast(predictor.model):
         levels = predictor.model.extract_feat(network_input(predictor.model, middle))

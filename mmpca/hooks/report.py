@@ -11,6 +11,8 @@ from mmseg.registry import HOOKS
 from ..choices import choices_in
 from ..evaluation.shape_metric import Findings, FindingsOnly, ShapeIoUMetric
 from ..model_format import MODEL_FILE
+from ..models import PCADecodeHead
+from ..models.gated_head import GatedPCAHead
 from .best_weights import BEST_STEP
 from .closed_form import FIT_NOTE
 from .runner_parts import bare_model
@@ -78,7 +80,9 @@ class ReportHook(Hook):
 
         model = Path(runner.work_dir, MODEL_FILE)
         source = model if self._has_trained else Path(runner._load_from or '')
+        head = getattr(bare_model(runner.model), 'decode_head', None)
         can_explain = source.suffix == '.safetensors' and source.is_file()
+        can_explain &= isinstance(head, PCADecodeHead) and not isinstance(head, GatedPCAHead)
         report = Report(
             title=Path(runner.work_dir).name,
             split=split,

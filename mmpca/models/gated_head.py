@@ -34,7 +34,8 @@ class GatedPCAHead(PCADecodeHead):
     """Decodes a shape and two gates, which weigh the noisy mask and a blurred copy of it.
 
     Most noises leave much of the outline exact, and a few coefficients could not draw it again to
-    the pixel. It needs a `KeepInput` backbone, and takes the options of `PCADecodeHead`.
+    the pixel. It needs a `KeepInput` backbone, whose last band is the mask, and takes the options
+    of `PCADecodeHead`.
     """
 
     def __init__(self, **kwargs: Any) -> None:
@@ -44,9 +45,9 @@ class GatedPCAHead(PCADecodeHead):
     def forward(
         self, inputs: Sequence[torch.Tensor], size: tuple[int, ...] | None = None
     ) -> torch.Tensor:
-        if inputs[-1].shape[1] > 3 or self.num_classes != 2:
+        if inputs[-1].shape[2] <= inputs[0].shape[2] or self.num_classes != 2:
             raise InputError('GatedPCAHead needs two classes, and a backbone of type KeepInput.')
-        signs = 2 * (inputs[-1][:, :1] > 0).float() - 1
+        signs = 2 * (inputs[-1][:, -1:] > 0).float() - 1
         shape, sharp, soft = super().forward(inputs[:-1], signs.shape[2:]).split(1, dim=1)
         opened = self.alpha * OPEN_GATE
         half = (shape + (sharp + opened) * signs + (soft + opened) * _blurred(signs)) / 2
