@@ -17,9 +17,9 @@ from mmpca.config_files import read_config
 PACEMAKER = 'pcaunet_r50'
 SAME_EPOCHS = ('pcaunet_r18', 'pcaunet-fused_r18', 'bilinear-fused_r18', 'segformer_r18',
                'upernet_r18', PACEMAKER)  # fmt: skip
-SAME_TIME = ('pcaunet-fused_r50', 'pcaunet-fused_dinov2-s', 'segformer_r50', 'upernet_r50',
-             'deeplabv3_r50-d8', 'deeplabv3plus_r50-d8', 'mae_vit-b', 'unet')  # fmt: skip
-TIMED_ONLY = ('segformer_mit-b0', 'pidnet-s')
+SAME_TIME = ('pcaunet-fused_r50', 'pcaunet-fused_dinov2-s', 'segformer_r50')
+TIMED_ONLY = ('upernet_r50', 'deeplabv3_r50-d8', 'deeplabv3plus_r50-d8', 'mae_vit-b', 'unet',
+              'segformer_mit-b0', 'pidnet-s')  # fmt: skip
 
 
 def config_of(name: str) -> str:
