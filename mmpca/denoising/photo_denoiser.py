@@ -20,7 +20,7 @@ from ..shape.masks import as_binary, resize, resize_mask
 from .mask_band import with_mask_band
 
 # A pixel is changed only near one whose new label has this probability.
-SURE = 0.5
+SURE = 0.9
 MAX_STRETCH = 1.1
 
 
