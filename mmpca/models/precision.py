@@ -37,6 +37,9 @@ def tune_model(model: Any, precision: str = 'auto', channels_last: bool = True) 
                 module.register_forward_pre_hook(_to_channels_first)
             elif isinstance(module, nn.Conv2d):
                 module.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    for module in model.modules():
+        if dtype != torch.float32 and isinstance(module, nn.Conv2d) and _needs_float32(module):
+            module.forward = MethodType(_learn_in_float32, module)  # type: ignore[method-assign]
     use_fast_argmax(model)
     use_fast_attention(model)
     model.autocast_dtype = dtype
@@ -56,6 +59,21 @@ def _breaks_in_channels_last(conv: nn.Conv2d) -> bool:
 
 def _to_channels_first(conv: nn.Module, inputs: tuple[torch.Tensor]) -> torch.Tensor:
     return inputs[0].contiguous()
+
+
+def _needs_float32(conv: nn.Conv2d) -> bool:
+    """oneDNN has no quick 16-bit gradient of such a layer, and takes up to 100 times as long."""
+    is_depthwise = conv.groups == conv.in_channels > 1
+    return (
+        conv.weight.is_cpu and is_depthwise and (max(conv.kernel_size) > 3 or max(conv.stride) > 1)
+    )
+
+
+def _learn_in_float32(conv: nn.Conv2d, inputs: torch.Tensor) -> torch.Tensor:
+    if not torch.is_grad_enabled():
+        return type(conv).forward(conv, inputs)
+    with full_precision(inputs.device):
+        return type(conv).forward(conv, inputs.float()).to(inputs.dtype)
 
 
 def precision_options(config: Any) -> dict[str, Any]:
