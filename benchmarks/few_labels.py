@@ -32,6 +32,7 @@ from mmpca.engine.suggestions import most_typical
 from mmpca.evaluation import ShapeIoUMetric
 from mmpca.models import views
 from mmpca.models.closed_form import View, fit_head
+from mmpca.models.precision import tune_model
 from mmpca.models.ridge import RidgeSums
 from mmpca.models.scores import Scores
 from mmpca.planning.instant import plan_instant
@@ -56,6 +57,7 @@ class Instant:
         self.config, self.data = presets.config_from(plan.text()), data
         self.model = build_model(self.config, None)
         self.model.init_weights()
+        tune_model(self.model)
         self.head, self.cache = self.model.eval().decode_head, views.FeatureCache(self.model)
 
     def views(self, samples: list[Sample], training: bool = False) -> Iterator[Any]:

@@ -12,6 +12,7 @@ from mmseg.structures import SegDataSample
 
 from ..errors import InputError
 from ..shape.patches import ceil_div
+from .precision import dtype_of
 from .scores import MarginScores, PatchScores, Scores, Size, margin_if_two
 from .windows import Spans, blended_rows, several_windows
 
@@ -130,10 +131,7 @@ class Readout:
                 fields = self.head.features(levels, size).float()
             else:
                 fields = self.head.shape_logits(self.head.coefficients(levels, size), size)
-        if (
-            getattr(self.model, 'autocast_dtype', None) == torch.float16
-            and not fields.sum().isfinite()
-        ):
+        if dtype_of(self.model) == torch.float16 and not fields.sum().isfinite():
             raise InputError(
                 "The model's scores overflow in float16: add --cfg-options "
                 'default_hooks.precision.precision=float32.'

@@ -93,9 +93,14 @@ def full_precision(device: torch.device) -> Any:
     return torch.autocast(device.type, enabled=False)
 
 
+def dtype_of(model: Any) -> torch.dtype:
+    """The type that `tune_model` has chosen for it, or else float32."""
+    return getattr(model, 'autocast_dtype', torch.float32)
+
+
 def autocast(model: Any) -> Any:
-    """A context in which to call the parts of a model that `tune_model` has set up."""
-    if model.autocast_dtype == torch.float32:
+    """A context in which to call the parts of a model."""
+    if dtype_of(model) == torch.float32:
         return contextlib.nullcontext()
     return torch.autocast(next(model.parameters()).device.type, model.autocast_dtype)
 

@@ -14,6 +14,7 @@ import torch
 from ..whole_files import write_whole
 from .closed_form import Image, View
 from .inference import network_input, takes_rgb
+from .precision import autocast, dtype_of
 
 CACHE_BYTES = 2**30
 
@@ -28,7 +29,7 @@ class FeatureCache:
             if not name.startswith('decode_head'):
                 self.network.update(weights.cpu().contiguous().numpy())
         taps = [getattr(module, 'out_indices', None) for module in model.backbone.modules()]
-        self.network.update(str(taps).encode())
+        self.network.update(str([taps, dtype_of(model)]).encode())
 
     def path(self, inputs: torch.Tensor) -> Path:
         digest = self.network.copy()
@@ -72,7 +73,8 @@ def views_of(
             features: Any = cache and cache.get(path)  # type: ignore[arg-type]
             if features is None:
                 size = tuple(inputs.shape[2:])
-                features = head.features(model.extract_feat(inputs), size)[0].permute(1, 2, 0)
+                with autocast(model):
+                    features = head.features(model.extract_feat(inputs), size)[0].permute(1, 2, 0)
                 if cache:  # rounded either way, so that a result does not depend on the cache
                     cache.put(path, features := features.half())  # type: ignore[arg-type]
             features = features.to(inputs.device)
