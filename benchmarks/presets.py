@@ -16,6 +16,7 @@ import math
 import platform
 import shutil
 import statistics
+import sys
 import time
 from functools import cache, partial
 from pathlib import Path
@@ -28,15 +29,16 @@ from mmengine.config import Config
 from mmengine.device import get_device
 from mmengine.hooks import Hook
 from mmengine.registry import RUNNERS, init_default_scope
-from mmseg.registry import MODELS
+from train_for import stretch
 
 from mmpca.benchmarking.timing import time_in_turn
 from mmpca.datasets.reading import read_data
 from mmpca.datasets.samples import Data
 from mmpca.engine.predictor import Predictor
 from mmpca.models.grid_head import DEFAULT_LOSSES
-from mmpca.models.precision import best_dtype, tune_model
+from mmpca.models.precision import best_dtype
 from mmpca.planning.presets import MOBILENET, PRESETS, RESNET
+from mmpca.planning.schedule import VALIDATIONS
 from mmpca.planning.semantic import plan_semantic
 from mmpca.tables import markdown_table
 from mmpca.whole_files import write_whole
@@ -70,7 +72,6 @@ MODEL_NAMES = ('fast', 'unet', 'accurate', 'deeplabv3plus', 'bilinear', 'unet-mo
 SET_COUNTS = {'bilinear': 3, 'unet-mobile': 3, 'unet-3x': 2}
 # A mobile encoder trains as it does in our plan, and a ResNet at this rate with its batch norm.
 RESNET_RATE, DECODER_RATE = 1e-3, 3e-3
-PROBE_STEPS, TIME_MARGIN = 8, 1.05
 TIMED_IMAGES = 3
 
 
@@ -80,10 +81,13 @@ def clock() -> float:
 
 
 class Stopwatch(Hook):
-    """Times the training steps with their data loading, and keeps the scores."""
+    """Times the training steps with their data loading, and keeps the scores.
 
-    def __init__(self) -> None:
-        self.seconds = 0.0
+    Given a budget in seconds, it stretches the run to fill it, and spreads the validations over it.
+    """
+
+    def __init__(self, budget: float | None) -> None:
+        self.budget, self.seconds = budget, 0.0
         self.validations: list[tuple[float, dict[str, float]]] = []  # with the seconds until then
 
     def before_train_epoch(self, runner: Any) -> None:
@@ -92,6 +96,10 @@ class Stopwatch(Hook):
     def after_train_iter(self, runner: Any, *args: Any, **kwargs: Any) -> None:
         self.seconds += clock() - self.start
         self.start = clock()
+        if self.budget:
+            stretch(runner, self.seconds / self.budget)
+            is_due = self.seconds / self.budget * VALIDATIONS >= len(self.validations) + 1
+            runner.train_loop.dynamic_intervals = [1 if is_due else sys.maxsize]
 
     def after_val_epoch(self, runner: Any, metrics: Any = None) -> None:
         self.validations.append((self.seconds, metrics))
@@ -100,6 +108,7 @@ class Stopwatch(Hook):
         self.start = clock()
 
     def after_test_epoch(self, runner: Any, metrics: Any = None) -> None:
+        self.steps = runner.iter
         self.scores = {
             name: round(value, 4) for name, value in metrics.items() if 'time' not in name
         }
@@ -148,21 +157,6 @@ def config_of(root: Path, name: str, model: str, steps: int | None = None) -> Co
     return config
 
 
-def seconds_per_step(config: Config) -> float:
-    """Of the network alone, at its quickest, so that the real steps take no less."""
-    model = MODELS.build(config.model).to(get_device()).train()
-    tune_model(model)
-    size = (config.train_dataloader.batch_size, 3, *config.train_pipeline[1].size)
-    images, times = torch.randn(size, device=get_device()), []
-    for _ in range(PROBE_STEPS):
-        start = clock()
-        loss = model(images, mode='tensor').float().square().mean()
-        loss.backward()
-        loss.item()
-        times.append(clock() - start)
-    return min(times)
-
-
 def conditions() -> dict[str, Any]:
     device = torch.device(get_device())
     return dict(
@@ -172,12 +166,12 @@ def conditions() -> dict[str, Any]:
     )
 
 
-def run(config: Config, work_dir: Path) -> Stopwatch:
+def run(config: Config, work_dir: Path, budget: float | None = None) -> Stopwatch:
     """Train and test from the start."""
     shutil.rmtree(work_dir, ignore_errors=True)  # of a run that was cut short
     config.work_dir = str(work_dir)
     config.experiment_name = config.visualizer.name = f'{work_dir.name}_{time.time_ns()}'
-    runner, stopwatch = RUNNERS.build(config), Stopwatch()
+    runner, stopwatch = RUNNERS.build(config), Stopwatch(budget)
     runner.register_hook(stopwatch)
     runner.train()
     return stopwatch
@@ -188,20 +182,19 @@ def last_checkpoint(work_dir: Path) -> Path | None:
 
 
 def train(options: argparse.Namespace, name: str, model: str, results: dict[str, Any]) -> dict:
-    steps = options.steps
+    steps, budget = options.steps, None
     if model not in PRESETS:
         fast = results[name]['fast']
         if fast['conditions'] != conditions():
             raise SystemExit(f'`fast` ran on {fast["conditions"]}: give --results another file.')
         steps = fast['steps']
         if model in PEERS:
-            budget = fast['seconds'] * PEERS[model][2] * TIME_MARGIN
-            steps = math.ceil(budget / seconds_per_step(config_of(options.data, name, model)))
+            budget = fast['seconds'] * PEERS[model][2]
     config = config_of(options.data, name, model, steps)
-    stopwatch = run(config, options.work_dir / name / model)
+    stopwatch = run(config, options.work_dir / name / model, budget)
     return dict(
         scores=stopwatch.scores,
-        steps=config.train_cfg.max_iters,
+        steps=stopwatch.steps,
         seconds=math.ceil(stopwatch.seconds),
         planned_steps=model in PRESETS and options.steps is None,
         conditions=conditions(),

@@ -1,6 +1,7 @@
 """Trains a config for a given wall-clock time, with its schedule stretched to fill it."""
 
 import argparse
+import math
 import time
 from pathlib import Path
 from typing import Any
@@ -23,10 +24,16 @@ class Stopwatch(Hook):
         self.start = self.start or time.perf_counter()
 
     def after_train_iter(self, runner: Any, *args: Any, **kwargs: Any) -> None:
-        self.seconds, done = time.perf_counter() - self.start, runner.iter + 1
+        self.seconds = time.perf_counter() - self.start
         if self.budget:
-            steps = max(done, round(done * self.budget / self.seconds))
-            runner.train_loop._max_iters = runner.param_schedulers[0].end = steps
+            stretch(runner, self.seconds / self.budget)
+
+
+def stretch(runner: Any, spent: float) -> None:
+    """After a step, let the run and its schedule end when the share `spent` reaches 1."""
+    done = runner.iter + 1
+    steps = max(done, math.ceil(done / spent))
+    runner.train_loop._max_iters = runner.param_schedulers[0].end = steps
 
 
 def timed_training(config: Config, folder: Path, budget: float | None) -> dict[str, int]:

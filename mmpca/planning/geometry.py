@@ -20,7 +20,8 @@ from ..shape.survival import (
     take_excerpts,
 )
 
-LONG_SIDES = (256, 320, 384, 512, 768, 1024, 1536, 2048)
+# Below 384, the masks may survive, but the network draws their outlines less well.
+LONG_SIDES = (384, 512, 768, 1024, 1536, 2048)
 # A milder resize saves too little to be worth it.
 WORTH_SHRINKING = 0.8
 # (Patch size, components), cheapest first. The last loses nothing.
@@ -53,14 +54,14 @@ class Geometry(NamedTuple):
         return size[0] * zoom, size[1] * zoom
 
 
-def choose_geometry(samples: Sequence[Sample], labels: Sequence[int], least_side: int) -> Geometry:
+def choose_geometry(samples: Sequence[Sample], labels: Sequence[int]) -> Geometry:
     """The smallest scale, and then the cheapest basis, that keep every class in `labels`."""
     rng = np.random.default_rng(0)
     excerpts = take_excerpts(_masks_covering(samples, labels, rng), labels, rng)
     usual_side = statistics.median(max(sample.size) for sample in samples)
     long_side, scale_choice = _choose_scale(
         excerpts,
-        [side for side in LONG_SIDES if least_side <= side <= WORTH_SHRINKING * usual_side],
+        [side for side in LONG_SIDES if side <= WORTH_SHRINKING * usual_side],
     )
     quarter = measure_survival(excerpts, lambda size: _zoom(long_side)(size) / 4)
     is_thin = max(each.iou for each in quarter.values()) < THIN_IOU

@@ -47,10 +47,9 @@ class Network:
 
 
 class Preset(NamedTuple):
-    """`least_side` is the smallest that images are shrunk to. `detector_depth` is a ResNet's."""
+    """`detector_depth` is a ResNet's."""
 
     network: Callable[[Needs], Network]
-    least_side: int
     detector_depth: int
     detector_steps: tuple[int, int]
 
@@ -67,7 +66,7 @@ def fast(needs: Needs) -> Network:
         channels=48,
         lr=6e-4 if needs.is_thin else 1.5e-4,
         lr_mult={'decode_head': 16 if needs.is_thin else 30},
-        steps=(4000, 6000) if needs.is_thin else (3000, 5000),
+        steps=(4000, 6000) if needs.is_thin else (2000, 3000),
         choice=Choice('Network', 'MobileNetV4-S', THIN if needs.is_thin else LARGE),
     )
 
@@ -112,8 +111,8 @@ def _timm(name: str, needs: Needs, last_stage: int) -> tuple[dict[str, Any], lis
 
 
 PRESETS = {
-    'fast': Preset(fast, least_side=256, detector_depth=18, detector_steps=(600, 2000)),
-    'accurate': Preset(accurate, least_side=384, detector_depth=50, detector_steps=(1500, 4000)),
+    'fast': Preset(fast, detector_depth=18, detector_steps=(600, 2000)),
+    'accurate': Preset(accurate, detector_depth=50, detector_steps=(1500, 4000)),
 }
 DEFAULT_PRESET = 'fast'
 # It takes no training steps, and has a planner of its own.

@@ -65,7 +65,7 @@ def plan_semantic(
     samples, count = splits.samples, len(data.classes)
     pixels = np.sum([sample.class_pixels for sample in samples], axis=0)
     labels = drawn_labels(data, samples)
-    geometry = choose_geometry(samples, labels, preset.least_side)
+    geometry = choose_geometry(samples, labels)
     network = preset.network(Needs(geometry.patch_size, geometry.is_thin))
     windows = _choose_windows(samples, geometry, on_gpu)
     area = sum(math.prod(geometry.size_of(sample.size)) for sample in samples)
