@@ -19,7 +19,7 @@ SETS = {
 METHODS = {
     'instant': dict(label='instant', color='#0072b2', marker='o'),
     'probe': dict(label='Linear probe', color='#999999', marker='s'),
-    'unet': dict(label='U-Net, 6 to 15 minutes', color='#d55e00', marker='^', linestyle=''),
+    'unet': dict(label='U-Net', color='#d55e00', marker='^', linestyle=''),
 }
 
 

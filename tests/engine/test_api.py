@@ -80,7 +80,8 @@ def test_an_instance_model_gives_objects_labels_and_probabilities():
         }
         meta = dict(dataset_meta=dict(CLASSES=('disc', 'square')))
         torch.save(dict(meta=meta, state_dict=weights), f'{step}.pth')
-    main(['join', str(RELEASED / 'two_step.py'), 'detector.pth', 'segmentor.pth'])
+    as_released = ['--cfg-options', 'model.margin=0']
+    main(['join', str(RELEASED / 'two_step.py'), 'detector.pth', 'segmentor.pth', *as_released])
     model = mmpca.load('model.safetensors', 'cpu')
     result = model.predict(Image.open(RELEASED / 'scene.png'))
     assert model.classes == ['background', 'disc', 'square']

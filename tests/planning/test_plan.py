@@ -33,7 +33,7 @@ def window(config):
 
 def test_large_shapes_are_shrunk_and_get_coarse_patches(tmp_path):
     config = plan(write_set(tmp_path / 'data', discs(4, (600, 800), 200)))
-    assert long_side(config) == 256 and config.model.decode_head.patch_size == 8
+    assert long_side(config) == 384 and config.model.decode_head.patch_size == 8
     assert window(config).type == 'RandomWindow' and config.model.test_cfg.mode == 'whole'
 
 
@@ -59,7 +59,7 @@ def test_one_thin_class_in_one_image_sets_the_scale(tmp_path):
 def test_the_test_split_has_no_say(tmp_path):
     root = write_set(tmp_path / 'data', discs(4, (600, 800), 200), 'train')
     write_set(root, lines(4, (600, 800)), 'test')
-    assert long_side(plan(root)) == 256
+    assert long_side(plan(root)) == 384
 
 
 @pytest.mark.parametrize(
