@@ -27,9 +27,8 @@ import presets_peers  # noqa: F401
 import torch
 from mmengine.config import Config
 from mmengine.device import get_device
-from mmengine.hooks import Hook
 from mmengine.registry import RUNNERS, init_default_scope
-from train_for import stretch
+from train_for import Stopwatch
 
 from mmpca.benchmarking.timing import time_in_turn
 from mmpca.datasets.reading import read_data
@@ -80,32 +79,22 @@ def clock() -> float:
     return time.process_time() if get_device() == 'cpu' else time.perf_counter()
 
 
-class Stopwatch(Hook):
-    """Times the training steps with their data loading, and keeps the scores.
-
-    Given a budget in seconds, it stretches the run to fill it, and spreads the validations over it.
-    """
+class Scorekeeper(Stopwatch):
+    """Also keeps the scores, and spreads the validations over the budget."""
 
     def __init__(self, budget: float | None) -> None:
-        self.budget, self.seconds = budget, 0.0
+        super().__init__(budget, clock)
         self.validations: list[tuple[float, dict[str, float]]] = []  # with the seconds until then
 
-    def before_train_epoch(self, runner: Any) -> None:
-        self.start = clock()
-
     def after_train_iter(self, runner: Any, *args: Any, **kwargs: Any) -> None:
-        self.seconds += clock() - self.start
-        self.start = clock()
+        super().after_train_iter(runner)
         if self.budget:
-            stretch(runner, self.seconds / self.budget)
             is_due = self.seconds / self.budget * VALIDATIONS >= len(self.validations) + 1
+            # MMEngine overwrites `val_interval` from this list at every step.
             runner.train_loop.dynamic_intervals = [1 if is_due else sys.maxsize]
 
     def after_val_epoch(self, runner: Any, metrics: Any = None) -> None:
         self.validations.append((self.seconds, metrics))
-
-    def after_val(self, runner: Any) -> None:
-        self.start = clock()
 
     def after_test_epoch(self, runner: Any, metrics: Any = None) -> None:
         self.steps = runner.iter
@@ -166,12 +155,12 @@ def conditions() -> dict[str, Any]:
     )
 
 
-def run(config: Config, work_dir: Path, budget: float | None = None) -> Stopwatch:
+def run(config: Config, work_dir: Path, budget: float | None = None) -> Scorekeeper:
     """Train and test from the start."""
     shutil.rmtree(work_dir, ignore_errors=True)  # of a run that was cut short
     config.work_dir = str(work_dir)
     config.experiment_name = config.visualizer.name = f'{work_dir.name}_{time.time_ns()}'
-    runner, stopwatch = RUNNERS.build(config), Stopwatch(budget)
+    runner, stopwatch = RUNNERS.build(config), Scorekeeper(budget)
     runner.register_hook(stopwatch)
     runner.train()
     return stopwatch

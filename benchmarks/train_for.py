@@ -3,6 +3,7 @@
 import argparse
 import math
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -15,25 +16,27 @@ from mmpca.config_files import read_config
 
 
 class Stopwatch(Hook):
-    """Times a run. Given a budget in seconds, it stretches the run and its schedule to fill it."""
+    """Times the training steps with their data loading.
 
-    def __init__(self, budget: float | None) -> None:
-        self.budget, self.start, self.seconds = budget, 0.0, 0.0
+    Given a budget in seconds, it stretches the run and its schedule to fill it.
+    """
 
-    def before_train_iter(self, runner: Any, *args: Any, **kwargs: Any) -> None:
-        self.start = self.start or time.perf_counter()
+    def __init__(self, budget: float | None, clock: Callable[[], float]) -> None:
+        self.budget, self.clock, self.seconds = budget, clock, 0.0
+
+    def before_train_epoch(self, runner: Any) -> None:
+        self.start = self.clock()
 
     def after_train_iter(self, runner: Any, *args: Any, **kwargs: Any) -> None:
-        self.seconds = time.perf_counter() - self.start
+        self.seconds += self.clock() - self.start
+        self.start = self.clock()
         if self.budget:
-            stretch(runner, self.seconds / self.budget)
+            done = runner.iter + 1
+            steps = max(done, math.ceil(done * self.budget / self.seconds))
+            runner.train_loop._max_iters = runner.param_schedulers[0].end = steps
 
-
-def stretch(runner: Any, spent: float) -> None:
-    """After a step, let the run and its schedule end when the share `spent` reaches 1."""
-    done = runner.iter + 1
-    steps = max(done, math.ceil(done / spent))
-    runner.train_loop._max_iters = runner.param_schedulers[0].end = steps
+    def after_val(self, runner: Any) -> None:
+        self.start = self.clock()
 
 
 def timed_training(config: Config, folder: Path, budget: float | None) -> dict[str, int]:
@@ -45,7 +48,7 @@ def timed_training(config: Config, folder: Path, budget: float | None) -> dict[s
     config.default_hooks.checkpoint.update(interval=-1, save_optimizer=False)
     config.update(work_dir=str(folder), experiment_name=folder.name)
     config.visualizer.name = folder.name
-    runner, watch = Runner.from_cfg(config), Stopwatch(budget)
+    runner, watch = Runner.from_cfg(config), Stopwatch(budget, time.perf_counter)
     runner.register_hook(watch)
     runner.train()
     return {'steps': runner.iter, 'seconds': round(watch.seconds)}

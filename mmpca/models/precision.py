@@ -29,17 +29,15 @@ def tune_model(model: Any, precision: str = 'auto', channels_last: bool = True) 
     if precision not in ('auto', *PRECISIONS):
         raise InputError(f'precision={precision!r} is unknown: use auto, {", ".join(PRECISIONS)}.')
     dtype = PRECISIONS.get(precision) or best_dtype(next(model.parameters()).device)
-    if channels_last:
-        # Convolutions pass their weights' layout on to the activations. Other 4-D parameters
-        # are left alone, because their modules may `view` them.
-        for module in model.modules():
-            if isinstance(module, nn.Conv2d) and _breaks_in_channels_last(module):
-                module.register_forward_pre_hook(_to_channels_first)
-            elif isinstance(module, nn.Conv2d):
-                module.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-    for module in model.modules():
-        if dtype != torch.float32 and isinstance(module, nn.Conv2d) and _needs_float32(module):
-            module.forward = MethodType(_learn_in_float32, module)  # type: ignore[method-assign]
+    # Convolutions pass their weights' layout on to the activations. Other 4-D parameters are left
+    # alone, because their modules may `view` them.
+    for conv in (module for module in model.modules() if isinstance(module, nn.Conv2d)):
+        if channels_last and _breaks_in_channels_last(conv):
+            conv.register_forward_pre_hook(_to_channels_first)
+        elif channels_last:
+            conv.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        if dtype != torch.float32 and _needs_float32(conv):
+            conv.forward = MethodType(_learn_in_float32, conv)  # type: ignore[method-assign]
     use_fast_argmax(model)
     use_fast_attention(model)
     model.autocast_dtype = dtype
@@ -62,7 +60,7 @@ def _to_channels_first(conv: nn.Module, inputs: tuple[torch.Tensor]) -> torch.Te
 
 
 def _needs_float32(conv: nn.Conv2d) -> bool:
-    """oneDNN has no quick 16-bit gradient of such a layer, and takes up to 100 times as long."""
+    """oneDNN has no quick 16-bit gradient of such a layer: bfloat16 is up to 100 times slower."""
     is_depthwise = conv.groups == conv.in_channels > 1
     return (
         conv.weight.is_cpu and is_depthwise and (max(conv.kernel_size) > 3 or max(conv.stride) > 1)

@@ -4,6 +4,7 @@ import importlib
 import itertools
 import json
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from planning_support import discs, write_set
@@ -24,10 +25,11 @@ def presets(monkeypatch):
 def test_a_peer_gets_the_same_data_and_a_finished_row_is_not_run_again(presets, tmp_path, capsys):
     write_set(tmp_path / 'stare', discs(6, (64, 64), 20))
     flags = [str(tmp_path), '--sets', 'stare', '--results', 'rows.json']
-    presets.main(['train', *flags, '--models', 'unet-mobile', '--steps', '3'])
+    with mock.patch.object(presets, 'run', wraps=presets.run) as run:
+        presets.main(['train', *flags, '--models', 'unet-mobile', '--steps', '3'])
     rows = json.loads(Path('rows.json').read_text())['stare']
     assert rows['fast']['steps'] == 3 and 'Dice' in rows['unet-mobile']['scores']
-    assert rows['unet-mobile']['seconds'] >= rows['fast']['seconds']
+    assert [call.args[2] for call in run.call_args_list] == [None, rows['fast']['seconds']]
     ours, theirs = (presets.config_of(tmp_path, 'stare', name) for name in rows)
     assert ours.train_dataloader == theirs.train_dataloader and ours.model != theirs.model
 
