@@ -18,6 +18,7 @@ from ..datasets.samples import Data, Sample
 from ..datasets.transforms import own_pipeline
 from ..engine.loading import build_model, usable_device
 from ..models.closed_form import fit_head
+from ..models.precision import tune_model
 from ..models.views import FeatureCache, views_of
 from ..progress import progress
 from ..shape import general_basis
@@ -57,8 +58,6 @@ def plan_instant(data: Data, options: Mapping[str, Any]) -> Plan:
         0, dict(type='ClosedFormHook', mirror=mirror, cache=len(samples) <= MOST_CACHED)
     )
     runtime['default_hooks'].update(checkpoint=None)
-    # The features are cached and fitted in float32, so inference computes in it too.
-    runtime['default_hooks']['precision'].update(precision='float32')
     runtime.pop('param_scheduler')
     network = Choice('Network', 'A frozen DINOv2-S', _suitability(samples, labels, long_side))
     return Plan(
@@ -106,7 +105,8 @@ def _choose_scale(data: Data, samples: Sequence[Sample], model: Any) -> tuple[in
     with _quiet_log():
         network = build_model(config, None)
         network.init_weights()
-        network.to(usable_device(None)).eval()
+        # In the run's own precision, so that its fit finds these features in the cache.
+        tune_model(network.to(usable_device(None)).eval())
         cache, scores = FeatureCache(network), {}
         for side in progress(SCALES, 'Trying scales', len(SCALES)):
             image, resize, mask, pack = _steps(side)

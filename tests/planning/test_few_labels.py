@@ -20,6 +20,7 @@ import mmpca
 from mmpca.cli import main
 from mmpca.datasets.folder import MaskFolderDataset
 from mmpca.engine.suggestions import most_typical
+from mmpca.models.precision import dtype_of
 from mmpca.planning import instant
 
 # The tests download nothing. Even random features tell these colours apart.
@@ -72,6 +73,16 @@ def test_the_other_commands_work_on_it(run, capsys):
     labels = mmpca.load(run.model)(image)
     assert (labels == Image.open(run.root / 'masks/0.png')).mean() > 0.9
     assert (mmpca.load('model.onnx')(image) == labels).mean() > 0.998
+
+
+def test_the_trial_of_scales_and_the_fit_both_use_the_fast_precision(run, monkeypatch):
+    used = set()
+    monkeypatch.setattr('mmpca.models.precision.best_dtype', lambda device: torch.bfloat16)
+    monkeypatch.setattr('mmpca.models.views.dtype_of', lambda model: used.add(dtype_of(model)))
+    with tiny_preset() as console:
+        main(['train', str(run.root), '--preset', 'instant'])
+    assert used == {torch.bfloat16}
+    assert float(re.search(r'Test: IoU ([\d.]+)', console.getvalue())[1]) > 0.7
 
 
 def test_the_plan_names_the_better_preset_for_fine_lines():
