@@ -14,7 +14,7 @@ from ..datasets.samples import Data, Sample
 from ..datasets.windows import CACHE_BYTES
 from ..errors import InputError, first_few
 from .geometry import Geometry, choose_geometry, find_symmetry
-from .plan import Plan, because
+from .plan import Because, Plan, because
 from .presets import Needs, Network, Preset
 from .schedule import GPU_BATCH_FACTOR, choose_splits, choose_steps, loaders, run_settings
 
@@ -28,6 +28,7 @@ TILE = 1280
 VIT_TILE = 512
 OVERLAP = 128
 WORKERS = 4
+FEW_PHOTOS = 20
 IMAGENET = dict(
     type='SegDataPreProcessor',
     mean=[123.675, 116.28, 103.53],
@@ -74,8 +75,9 @@ def plan_semantic(
     depth = 4 if data.photo_coding.low else 1
     is_cached = area * (data.photo_coding.channels * depth + 1) < CACHE_BYTES
     dataset = dict(type='MaskFolderDataset', data_root=str(data.root.resolve()), **options)
+    jitter = _choose_jitter(data, is_taught=model_labels is not None)
     return Plan(
-        _pipelines(data, samples, geometry, windows, pixels, labels)
+        _pipelines(data, samples, geometry, windows, pixels, labels, jitter)
         | loaders(dataset, data, splits, windows.batch_size, WORKERS * (on_gpu or not is_cached))
         | dict(model=_model(data, geometry, network), optim_wrapper=_optimiser(network))
         | run_settings(
@@ -127,23 +129,18 @@ def _pipelines(
     windows: Windows,
     pixels: np.ndarray,
     labels: list[int],
+    jitter: Because,
 ) -> dict[str, Any]:
     image, mask, pack = (dict(type=n) for n in ('LoadImageFromFile', 'LoadMask', 'PackSegInputs'))
     resize = [dict(type='ResizeLongSide', size=geometry.long_side)] if geometry.long_side else []
     turns, turn_choice = _choose_turns(samples, len(data.classes), geometry.is_thin)
     aim, aim_choice = _choose_rare_classes(data.classes, pixels / pixels.sum(), labels)
     window = dict(size=(windows.side, windows.side), max_shift=windows.side // 10, max_zoom=1.25)
-    is_photo = not data.photo_coding.low and data.photo_coding.channels == 3
-    colour_choice = Choice(
-        'Colours',
-        'Vary by 30%' if is_photo else 'Vary by 10%',
-        'Lighting differs between photos.' if is_photo else 'These values may be measurements.',
-    )
     flips = [dict(type='RandomFlip', prob=prob) for prob in (0.0, 1.0)[: 1 + turns['flip']]]
     training = [
         because(dict(type='CacheSteps', transforms=[image, mask, *resize]), geometry.scale_choice),
         because(dict(**aim, **window, **turns), windows.choice, aim_choice, turn_choice),
-        because(dict(type='JitterColour', strength=0.3 if is_photo else 0.1), colour_choice),
+        jitter,
         pack,
     ]
     return dict(
@@ -151,6 +148,17 @@ def _pipelines(
         test_pipeline=[image, *resize, mask, pack],
         tta_pipeline=[image, *resize, dict(type='TestTimeAug', transforms=[flips, [mask], [pack]])],
     )
+
+
+def _choose_jitter(data: Data, is_taught: bool) -> Because:
+    if data.photo_coding.low or data.photo_coding.channels != 3:
+        strength, reason = 0.1, 'These values may be measurements.'
+    elif len({each.group for each in data.split('train')}) < FEW_PHOTOS and not is_taught:
+        strength, reason = 0.6, 'So few photos show only a few of the lightings to come.'
+    else:
+        strength, reason = 0.3, 'Lighting differs between photos.'
+    choice = Choice('Colours', f'Vary by {strength:.0%}', reason)
+    return because(dict(type='JitterColour', strength=strength), choice)
 
 
 def _choose_turns(

@@ -56,6 +56,13 @@ def test_one_thin_class_in_one_image_sets_the_scale(tmp_path):
     assert config.model.backbone.out_indices == (0, 1, 2, 3, 4)  # the discs need the last stage
 
 
+@pytest.mark.parametrize(('count', 'strength'), [(19, 0.6), (20, 0.3)])
+def test_the_colours_of_a_few_photos_vary_more(count, strength, tmp_path):
+    root = write_set(tmp_path / 'data', discs(count, (64, 64), 9, number=4), 'train')
+    write_set(root, lines(2, (64, 64)), 'test')
+    assert plan(root).train_pipeline[2] == dict(type='JitterColour', strength=strength)
+
+
 def test_the_test_split_has_no_say(tmp_path):
     root = write_set(tmp_path / 'data', discs(4, (600, 800), 200), 'train')
     write_set(root, lines(4, (600, 800)), 'test')
