@@ -17,7 +17,7 @@ class InstanceFolderDataset(InstanceDataset):
     object. In class masks and two-tone masks, each connected part is one.
 
     Args:
-        data_root, split: As in `MaskFolderDataset`.
+        data_root, split, held_out: As in `MaskFolderDataset`.
         classes: The names of the classes to keep, in the order of their labels.
         **kwargs: The options of `mmpca.read_data`, and those of MMDet's `BaseDetDataset`.
     """
@@ -27,6 +27,7 @@ class InstanceFolderDataset(InstanceDataset):
         data_root: str | None = None,
         split: str = 'train',
         classes: list[str] | None = None,
+        held_out: int | None = None,
         **kwargs: Any,
     ) -> None:
         check_split(split)
@@ -36,5 +37,5 @@ class InstanceFolderDataset(InstanceDataset):
         require_no_errors(data)
         if not data.is_named and len(data.classes) == 2:
             data.classes[1] = 'object'
-        samples = data.split(split)
+        samples = data.split(split, held_out)
         super().__init__(data, samples, instances_of(data, samples, split), **kwargs)

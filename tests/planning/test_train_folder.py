@@ -128,7 +128,9 @@ def test_five_bands_train_with_no_option(tmp_path):
     assert Path('work_dirs/data/report.html').is_file()
 
 
-def test_instances_train_from_a_folder(tmp_path):
-    write_set(tmp_path / 'data', discs(5, (96, 96), 12, number=2))
+@pytest.mark.parametrize(('count', 'is_validated'), [(5, False), (30, True)])
+def test_instances_train_from_a_folder(count, is_validated, tmp_path, capsys):
+    write_set(tmp_path / 'data', discs(count, (96, 96), 12, number=2))
     main(['train', 'data', '--instances', '--steps', '2', *RANDOM_WEIGHTS])
+    assert ('Validation at step 2' in capsys.readouterr().out) == is_validated
     assert {'model.safetensors', 'report.html'} <= set(os.listdir('work_dirs/data_instances'))
