@@ -16,6 +16,7 @@ from ..datasets.objects import read_objects
 from ..datasets.reading import read_data
 from ..datasets.samples import Data
 from ..errors import InputError
+from ..shape.survival import MIN_OBJECT_PIXELS
 from .plan import Plan, because
 from .presets import Preset
 from .schedule import GPU_BATCH_FACTOR, choose_splits, choose_steps, loaders, run_settings
@@ -80,6 +81,8 @@ def _choose_scale(
     """The longer side or None for native, and the size that the small objects then have."""
     sizes = np.concatenate(objects)
     their_sides = np.repeat(sides, [len(each) for each in objects])
+    if (is_object := sizes**2 >= MIN_OBJECT_PIXELS).any():
+        sizes, their_sides = sizes[is_object], their_sides[is_object]
     for long_side in LONG_SIDES:
         small = float(np.percentile(sizes * long_side / their_sides, SMALL_PERCENTILE))
         if small >= LEAST_OBJECT and long_side <= statistics.median(sides):

@@ -138,6 +138,14 @@ def test_instance_plan_follows_the_objects(tmp_path):
     assert model.test_cfg.rcnn.max_per_img == 200
 
 
+def test_stray_pixels_do_not_set_the_scale_for_instances(tmp_path):
+    masks = list(discs(4, (400, 500), 80))
+    for mask in masks:
+        mask[0, 0] = 1
+    config = plan(write_set(tmp_path / 'data', masks), '--instances')
+    assert config.test_pipeline[1].scale == (384, 384)
+
+
 @pytest.mark.parametrize(
     ('flags', 'message'), [(['--steps', '0'], '1 or more'), (['-o', 'taken.py'], 'exists')]
 )
