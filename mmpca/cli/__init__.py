@@ -8,6 +8,7 @@ import argparse
 import errno
 import importlib
 import sys
+import warnings
 from collections.abc import Sequence
 
 from .. import __version__
@@ -37,6 +38,8 @@ COMMANDS = {
 def main(arguments: Sequence[str] | None = None) -> None:
     if arguments is None:
         collect_less_garbage()
+        # MMEngine's import of it is nothing that a user can change.
+        warnings.filterwarnings('ignore', 'pkg_resources is deprecated')
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     parser = argparse.ArgumentParser(
         prog='mmpca',
