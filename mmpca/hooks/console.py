@@ -1,7 +1,10 @@
 """A quiet console: a progress bar and the scores. MMEngine's full log still goes to its file."""
 
+import contextlib
+import io
 import logging
 import warnings
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -44,6 +47,13 @@ class QuietRunner(Runner):
         self._console_hook = ConsoleHook()
         self.register_hook(self._console_hook)
 
+    def build_evaluator(self, *args: Any, **kwargs: Any) -> Any:
+        evaluator = super().build_evaluator(*args, **kwargs)
+        for metric in evaluator.metrics:
+            if type(metric).__name__ == 'CocoMetric':  # pycocotools prints 50 lines each time
+                metric.compute_metrics = partial(_without_printing, metric.compute_metrics)
+        return evaluator
+
     def train(self) -> Any:
         with self._console_hook.bar:
             return super().train()
@@ -51,6 +61,11 @@ class QuietRunner(Runner):
     def test(self) -> dict:
         with self._console_hook.bar:
             return super().test()
+
+
+def _without_printing(function: Any, *args: Any) -> Any:
+    with contextlib.redirect_stdout(io.StringIO()):
+        return function(*args)
 
 
 def _concerns_the_user(record: logging.LogRecord) -> bool:

@@ -132,5 +132,6 @@ def test_five_bands_train_with_no_option(tmp_path):
 def test_instances_train_from_a_folder(count, is_validated, tmp_path, capsys):
     write_set(tmp_path / 'data', discs(count, (96, 96), 12, number=2))
     main(['train', 'data', '--instances', '--steps', '2', *RANDOM_WEIGHTS])
-    assert ('Validation at step 2' in capsys.readouterr().out) == is_validated
+    console = capsys.readouterr().out
+    assert ('Validation at step 2' in console) == is_validated and 'creating index' not in console
     assert {'model.safetensors', 'report.html'} <= set(os.listdir('work_dirs/data_instances'))
