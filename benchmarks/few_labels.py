@@ -130,7 +130,7 @@ def unet_row(root: Path, name: str, order: list[int], count: int) -> dict[str, A
 
 
 def timed_row(data: Data, samples: list[Sample], one_more: Sample) -> dict[str, float]:
-    """CPU-seconds from an empty cache, without building the network."""
+    """CPU-seconds from an empty cache. Planning includes building the network."""
     row = {}
     with tempfile.TemporaryDirectory() as cache, mock.patch.dict(os.environ, XDG_CACHE_HOME=cache):
         for name, labelled in ('fit', samples), ('refit', [*samples, one_more]):
