@@ -7,6 +7,7 @@ out, which gives a score on unseen images with none held out.
 
 from collections.abc import Iterable, Sequence
 from functools import reduce
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,7 +26,7 @@ from .ridge import RidgeSums
 PENALTIES, USUAL_PENALTY = (300, 1500, 7000, 30000), 7000
 SECOND_PENALTY = 30
 # The first so many images stay in memory, to be left out in turn. Fewer choose the penalty.
-KEPT_IMAGES, CHOOSING_IMAGES, KEPT_BYTES = 20, 6, 2**29
+KEPT_IMAGES, CHOOSING_IMAGES, KEPT_BYTES = 20, 6, 768 * 2**20
 
 
 class View(NamedTuple):
@@ -54,52 +55,70 @@ class Fit(NamedTuple):
 Image = Sequence[View]
 
 
+class Example(NamedTuple):
+    """An image's views, the targets and weights of each, and the first layer's sums over all."""
+
+    views: Image
+    targets: list[tuple[torch.Tensor, torch.Tensor]]
+    sums: RidgeSums
+
+    @classmethod
+    def of(cls, head: Any, views: Image) -> 'Example':
+        targets = [_targets(head, view) for view in views]
+        rows = torch.cat([view.features.flatten(0, 1) for view in views])
+        return cls(views, targets, RidgeSums.of(rows, *map(torch.cat, zip(*targets, strict=True))))
+
+    @property
+    def nbytes(self) -> int:
+        arrays = chain(self.sums, *self.targets, *(view[:3] for view in self.views))
+        return sum(each.nbytes for each in arrays)
+
+
 @torch.no_grad()
 def fit_head(head: Any, images: Iterable[Image]) -> Fit:
     """Set the head's linear layers. In a distributed run, each process gives its own images."""
     total, kept, count = _first_pass(head, images)
     # A sparsely labelled patch weighs little, and so must the penalty.
-    weights = [_targets(head, image[0])[1] for image in kept]
+    weights = [example.targets[0][1] for example in kept]
     unit = total.variance * _mean_everywhere([float(w[w > 0].mean()) for w in weights])
 
-    def left_out(image: Image, penalties: Sequence[int]) -> list[list[torch.Tensor]]:
-        others = total.plus(_sums(head, image), -1) if count > 1 else total
+    def left_out(example: Example, penalties: Sequence[int]) -> list[list[torch.Tensor]]:
+        others = total.plus(example.sums, -1) if count > 1 else total
         layers = [others.solve(unit * penalty) for penalty in penalties]
-        return [[_coefficients(head, view, layer) for view in image] for layer in layers]
+        return [[_coefficients(head, view, layer) for view in example.views] for layer in layers]
 
     penalty, known = USUAL_PENALTY, []
     if count > 1:
-        trials = [left_out(image, PENALTIES) for image in kept[:CHOOSING_IMAGES]]
+        trials = [left_out(example, PENALTIES) for example in kept[:CHOOSING_IMAGES]]
         scores = [
             _mean_everywhere(
-                [_score(head, i[0], t[n][0]) for i, t in zip(kept, trials, strict=False)]
+                [_score(head, e.views[0], t[n][0]) for e, t in zip(kept, trials, strict=False)]
             )
             for n in range(len(PENALTIES))
         ]
         best = int(np.argmax(scores))
         penalty, known = PENALTIES[best], [each[best] for each in trials]
-    results = known + [left_out(image, [penalty])[0] for image in kept[len(known) :]]
+    results = known + [left_out(example, [penalty])[0] for example in kept[len(known) :]]
     _set(head.conv_seg, total.solve(unit * penalty))
     firsts = [each[0] for each in results]
     if isinstance(head, RefinedPCAHead):
         firsts = _fit_refinement(head, kept, results, can_leave_out=count > 1)
-    named = _gathered(
-        [(_score(head, view, c), view.name) for (view, *_), c in zip(kept, firsts, strict=True)]
-    )
+    scored = zip((example.views[0] for example in kept), firsts, strict=True)
+    named = _gathered([(_score(head, view, each), view.name) for view, each in scored])
     mean = float(np.mean([score for score, _ in named])) if count > 1 else None
     return Fit(count, penalty, mean, len(named), min(named))
 
 
-def _first_pass(head: Any, images: Iterable[Image]) -> tuple[RidgeSums, list[Image], int]:
+def _first_pass(head: Any, images: Iterable[Image]) -> tuple[RidgeSums, list[Example], int]:
     total = _zeros(head.conv_seg)
-    kept: list[Image] = []
+    kept: list[Example] = []
     count = size = 0
     for image in images:
         if (image[0].labels != head.ignore_index).any():
-            total, count = total.plus(_sums(head, image)), count + 1
-            size += sum(v.features.nbytes + v.labels.nbytes + v.image.nbytes for v in image)
+            example = Example.of(head, image)
+            total, count, size = total.plus(example.sums), count + 1, size + example.nbytes
             if not kept or (len(kept) < KEPT_IMAGES and size < KEPT_BYTES):
-                kept.append(image)
+                kept.append(example)
     count = sum(_gathered([count]))
     if not count:
         raise InputError('No training mask has a labelled pixel: check ignore_index.')
@@ -107,7 +126,7 @@ def _first_pass(head: Any, images: Iterable[Image]) -> tuple[RidgeSums, list[Ima
 
 
 def _fit_refinement(
-    head: Any, images: list[Image], results: list[list[torch.Tensor]], can_leave_out: bool
+    head: Any, examples: list[Example], results: list[list[torch.Tensor]], can_leave_out: bool
 ) -> list[torch.Tensor]:
     """On the first layer's results for images that it has not seen, as it will get in use.
 
@@ -118,10 +137,9 @@ def _fit_refinement(
         return head.context(coefficients[None], view.image[None].to(coefficients))[0]
 
     parts = []
-    for image, coefficients in zip(images, results, strict=True):
+    for (views, wanted, _), coefficients in zip(examples, results, strict=True):
         sums = _zeros(head.refine)
-        for view, each in zip(image, coefficients, strict=True):
-            targets, weights = _targets(head, view)
+        for view, (targets, weights), each in zip(views, wanted, coefficients, strict=True):
             by_class = targets.unflatten(1, (head.num_shapes, -1)).transpose(0, 1).flatten(0, 1)
             rows = context(view, each).flatten(0, 2)
             sums = sums.plus(RidgeSums.of(rows, by_class, weights.repeat(head.num_shapes)))
@@ -129,9 +147,9 @@ def _fit_refinement(
     total = _summed_everywhere(reduce(RidgeSums.plus, parts, _zeros(head.refine)))
     _set(head.refine, total.solve(SECOND_PENALTY))
     refined = []
-    for image, coefficients, own in zip(images, results, parts, strict=True):
+    for example, coefficients, own in zip(examples, results, parts, strict=True):
         layer = (total.plus(own, -1) if can_leave_out else total).solve(SECOND_PENALTY)
-        rows = context(image[0], coefficients[0])
+        rows = context(example.views[0], coefficients[0])
         refined.append(F.linear(rows, *(part.to(rows) for part in layer)).movedim(-1, 1))
     return refined
 
@@ -156,11 +174,6 @@ def _targets(head: Any, view: View) -> tuple[torch.Tensor, torch.Tensor]:
     shapes = [1] if head.num_shapes == 1 else range(head.num_shapes)
     targets = [((patches == n).float() - head.basis.mean) @ head.basis.components.T for n in shapes]
     return torch.cat(targets, 1), counted.float().mean(1)
-
-
-def _sums(head: Any, image: Image) -> RidgeSums:
-    parts = (RidgeSums.of(view.features.flatten(0, 1), *_targets(head, view)) for view in image)
-    return reduce(RidgeSums.plus, parts)
 
 
 def _coefficients(head: Any, view: View, layer: tuple[torch.Tensor, torch.Tensor]) -> torch.Tensor:

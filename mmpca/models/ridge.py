@@ -2,12 +2,17 @@
 
 from typing import NamedTuple
 
+import scipy.linalg
 import torch
 import torch.nn.functional as F
 
+# Penalties as shares of the largest sum of squares: the least that is used, and the least with
+# which float32 can solve the system, at half the cost.
+LEAST_PENALTY, ENOUGH_FOR_FLOAT32 = 1e-6, 1e-3
+
 
 class RidgeSums(NamedTuple):
-    """XᵀWX and XᵀWY in float64, where X has a last column of ones for the bias."""
+    """XᵀWX and XᵀWY, where X has a last column of ones for the bias. They add up in float64."""
 
     gram: torch.Tensor
     cross: torch.Tensor
@@ -16,15 +21,13 @@ class RidgeSums(NamedTuple):
     def of(cls, inputs: torch.Tensor, targets: torch.Tensor, weights: torch.Tensor) -> 'RidgeSums':
         """For rows (n, C), their targets (n, T) and their weights (n,)."""
         used, roots = weights > 0, weights[weights > 0, None].sqrt()
-        rows = F.pad(inputs[used].float(), (0, 1), value=1) * roots
-        return cls(
-            (rows.T @ rows).cpu().double(), (rows.T @ (targets[used] * roots)).cpu().double()
-        )
+        rows = F.pad(inputs[used].float(), (0, 1), value=1).mul_(roots)
+        # NumPy sees that the product is symmetric, and computes only half of it.
+        same = rows.numpy() if rows.is_cpu else rows
+        return cls(torch.as_tensor(same.T @ same).cpu(), (rows.T @ (targets[used] * roots)).cpu())
 
     def plus(self, other: 'RidgeSums', sign: int = 1) -> 'RidgeSums':
-        return RidgeSums(
-            *(ours.add(theirs, alpha=sign) for ours, theirs in zip(self, other, strict=True))
-        )
+        return RidgeSums(*(a.double().add(b, alpha=sign) for a, b in zip(self, other, strict=True)))
 
     @property
     def variance(self) -> float:
@@ -34,7 +37,11 @@ class RidgeSums(NamedTuple):
 
     def solve(self, penalty: float) -> tuple[torch.Tensor, torch.Tensor]:
         """The weight (T, C) and the bias (T,), in float32. The bias has no penalty."""
-        system = self.gram.clone()
-        system.diagonal()[:-1] += max(penalty, 1e-6 * float(system.diagonal().max()))
-        solution = torch.cholesky_solve(self.cross, torch.linalg.cholesky(system)).float()
+        largest = float(self.gram.diagonal().max())
+        dtype = torch.float32 if penalty > ENOUGH_FOR_FLOAT32 * largest else torch.float64
+        system, cross = self.gram.to(dtype, copy=True), self.cross.to(dtype).numpy()
+        system.diagonal()[:-1] += max(penalty, LEAST_PENALTY * largest)
+        # Transposed, it is in the order that LAPACK can factor in place.
+        factor = scipy.linalg.cho_factor(system.numpy().T, lower=True, overwrite_a=True)
+        solution = torch.tensor(scipy.linalg.cho_solve(factor, cross, check_finite=False)).float()
         return solution[:-1].T.contiguous(), solution[-1]

@@ -95,3 +95,14 @@ def test_the_guided_filter_moves_a_blurred_edge_onto_the_images():
     blurred = F.avg_pool2d(mask, 11, 1, 5)
     before, after = ((each > 0.5) != mask for each in (blurred, guided_filter(blurred, image, 12)))
     assert after.sum() < before.sum() / 4
+
+
+@pytest.mark.parametrize('penalty', [1e-2, 1, 1e2, 1e4])
+def test_nearly_equal_features_are_solved_as_in_float64(penalty):
+    torch.manual_seed(0)
+    inputs = 3 + torch.randn(500, 1) + 1e-2 * torch.randn(500, 64)
+    sums = RidgeSums.of(inputs, torch.randn(500, 2), torch.ones(500))
+    system = sums.gram.double() + torch.diag(F.pad(torch.full((64,), penalty), (0, 1)))
+    expected = torch.linalg.solve(system, sums.cross.double()).float()
+    weight, _ = sums.solve(penalty)
+    assert (weight.T - expected[:-1]).norm() < 1e-2 * expected[:-1].norm()
