@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-import scipy.linalg
 import torch
 import torch.nn.functional as F
 
@@ -22,9 +21,8 @@ class RidgeSums(NamedTuple):
         """For rows (n, C), their targets (n, T) and their weights (n,)."""
         used, roots = weights > 0, weights[weights > 0, None].sqrt()
         rows = F.pad(inputs[used].float(), (0, 1), value=1).mul_(roots)
-        # NumPy sees that the product is symmetric, and computes only half of it.
-        same = rows.numpy() if rows.is_cpu else rows
-        return cls(torch.as_tensor(same.T @ same).cpu(), (rows.T @ (targets[used] * roots)).cpu())
+        # NumPy's product is quicker alone, but its threads then compete with PyTorch's.
+        return cls((rows.T @ rows).cpu(), (rows.T @ (targets[used] * roots)).cpu())
 
     def plus(self, other: 'RidgeSums', sign: int = 1) -> 'RidgeSums':
         return RidgeSums(*(a.double().add(b, alpha=sign) for a, b in zip(self, other, strict=True)))
@@ -39,9 +37,7 @@ class RidgeSums(NamedTuple):
         """The weight (T, C) and the bias (T,), in float32. The bias has no penalty."""
         largest = float(self.gram.diagonal().max())
         dtype = torch.float32 if penalty > ENOUGH_FOR_FLOAT32 * largest else torch.float64
-        system, cross = self.gram.to(dtype, copy=True), self.cross.to(dtype).numpy()
+        system = self.gram.to(dtype, copy=True)
         system.diagonal()[:-1] += max(penalty, LEAST_PENALTY * largest)
-        # Transposed, it is in the order that LAPACK can factor in place.
-        factor = scipy.linalg.cho_factor(system.numpy().T, lower=True, overwrite_a=True)
-        solution = torch.tensor(scipy.linalg.cho_solve(factor, cross, check_finite=False)).float()
+        solution = torch.cholesky_solve(self.cross.to(dtype), torch.linalg.cholesky(system)).float()
         return solution[:-1].T.contiguous(), solution[-1]
