@@ -70,7 +70,7 @@ class Example(NamedTuple):
 
     @property
     def nbytes(self) -> int:
-        arrays = chain(self.sums, *self.targets, *(view[:3] for view in self.views))
+        arrays: Any = chain(self.sums, *self.targets, *(view[:3] for view in self.views))
         return sum(each.nbytes for each in arrays)
 
 

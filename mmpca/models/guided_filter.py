@@ -1,5 +1,7 @@
 """He, Sun and Tang's guided filter, which moves a map's edges onto those of a colour image."""
 
+from typing import Any
+
 import torch
 import torch.nn.functional as F
 
@@ -40,7 +42,9 @@ def guided_filter(maps: torch.Tensor, image: torch.Tensor, radius: int) -> torch
 
     determinant = sum(at(0, j) * cofactor(0, j) for j in range(3))
     together = [mixed[i] - centres[i] * level for i in range(3)]
-    slopes = [sum(cofactor(i, j) / determinant * together[j] for j in range(3)) for i in range(3)]
+    slopes: list[Any] = [
+        sum(cofactor(i, j) / determinant * together[j] for j in range(3)) for i in range(3)
+    ]
     offset = level - sum(slope * centre for slope, centre in zip(slopes, centres, strict=True))
     enlarged = (F.interpolate(m, scale_factor=2, mode='bilinear') for m in means(offset, *slopes))
     result = next(enlarged)
