@@ -20,7 +20,6 @@ setup(
     package_data={
         'mmpca.configs': ['**/*.py'],
         'mmpca.datasets': ['*.txt'],
-        'mmpca.evaluation': ['*.html'],
         'mmpca.shape': ['*.safetensors'],
         'mmpca.visualization': ['page/*'],
     },

@@ -12,7 +12,7 @@ from typing import Any
 from train_for import timed_training
 
 from mmpca import cli
-from mmpca.config_files import read_config
+from mmpca.utils.config_files import read_config
 
 PACEMAKER = 'pcaunet_r50'
 SAME_EPOCHS = ('pcaunet_r18', 'pcaunet-fused_r18', 'bilinear-fused_r18', 'segformer_r18',

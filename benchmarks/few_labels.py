@@ -30,16 +30,16 @@ from mmpca.datasets.transforms import own_pipeline
 from mmpca.engine.loading import build_model
 from mmpca.engine.suggestions import most_typical
 from mmpca.evaluation import ShapeIoUMetric
-from mmpca.models import views
-from mmpca.models.closed_form import View, fit_head
 from mmpca.models.precision import tune_model
-from mmpca.models.ridge import RidgeSums
 from mmpca.models.scores import Scores
 from mmpca.planning.instant import plan_instant
 from mmpca.planning.presets import PRESETS
 from mmpca.planning.semantic import plan_semantic
 from mmpca.planning.teacher import label_with
-from mmpca.tables import markdown_table
+from mmpca.training import views
+from mmpca.training.closed_form import View, fit_head
+from mmpca.training.ridge import RidgeSums
+from mmpca.utils.tables import markdown_table
 
 SETS = ('horses', 'kvasir', 'carvana', 'camvid')
 UNET_STEPS, UNET_VALIDATED = 300, 10

@@ -13,7 +13,7 @@ from mmengine.hooks import EMAHook
 from mmengine.runner import Runner
 
 from mmpca.cli.options import add_config_changes
-from mmpca.config_files import read_config
+from mmpca.utils.config_files import read_config
 
 
 def main() -> None:

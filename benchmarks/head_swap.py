@@ -15,7 +15,7 @@ from mmengine.registry import RUNNERS, init_default_scope
 
 from mmpca.benchmarking.timing import time_in_turn
 from mmpca.engine.predictor import Predictor
-from mmpca.tables import markdown_table
+from mmpca.utils.tables import markdown_table
 
 DATA, PEER = 'camvid', 'deeplabv3plus'
 # Fine-tuning starts from a fitted head, which the full rate would undo.

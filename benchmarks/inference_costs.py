@@ -21,11 +21,11 @@ from PIL import Image
 import mmpca
 from mmpca.benchmarking.timing import time_in_turn
 from mmpca.engine.loading import build_model
-from mmpca.engine.sources import described_config, read_checkpoint
-from mmpca.model_format import write_model_file
-from mmpca.models.description import describe, inference_weights
+from mmpca.modelfile.description import describe, inference_weights
+from mmpca.modelfile.sources import described_config, read_checkpoint
 from mmpca.models.inference import Readout, network_input
-from mmpca.tables import markdown_table
+from mmpca.utils.model_format import write_model_file
+from mmpca.utils.tables import markdown_table
 from mmpca.visualization.prediction_files import PredictionFiles
 
 Row = tuple[str, str, str]

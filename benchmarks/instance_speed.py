@@ -10,8 +10,8 @@ from mmengine.structures import InstanceData
 
 from mmpca.benchmarking.footprint import peak_bytes
 from mmpca.benchmarking.timing import time_in_turn
-from mmpca.config_files import read_config
 from mmpca.engine.loading import build_model, ready_to_predict
+from mmpca.utils.config_files import read_config
 
 SIDE, COUNTS = 384, (10, 100)
 RESNET_18 = {'model.backbone.depth': 18, 'model.neck.in_channels': [64, 128, 256, 512]}

@@ -12,7 +12,7 @@ from mmpca.denoising.photo_denoiser import PhotoDenoiser
 from mmpca.engine.predictor import Predictor
 from mmpca.shape import iou
 from mmpca.shape.masks import resize_mask
-from mmpca.tables import markdown_table
+from mmpca.utils.tables import markdown_table
 
 
 def trained_in(work_dir: Path) -> tuple[Config, Path]:

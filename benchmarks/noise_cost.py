@@ -10,9 +10,9 @@ from mmengine.optim import build_optim_wrapper
 from mmengine.runner import Runner
 
 from mmpca.benchmarking.timing import time_in_turn
-from mmpca.config_files import config_scope, read_config
 from mmpca.engine.loading import build_model
 from mmpca.models.precision import tune_model
+from mmpca.utils.config_files import config_scope, read_config
 
 STEPS = 5
 

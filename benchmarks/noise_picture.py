@@ -9,12 +9,12 @@ import numpy as np
 from train_for import timed_training
 
 from mmpca.benchmarking.noise.scoring import title_of
-from mmpca.config_files import read_config
 from mmpca.datasets.images import list_images
 from mmpca.datasets.synthetic import write_synthetic_shapes
 from mmpca.denoising.scenes import read_scenes, with_predictions
 from mmpca.noise import NOISES, Scene, corrupt
 from mmpca.shape import iou
+from mmpca.utils.config_files import read_config
 from mmpca.visualization.denoising import sheet_figure
 
 STRENGTHS = {'Weak': 0.1, 'Medium': 0.28, 'Strong': 0.45}

@@ -15,7 +15,7 @@ from mmpca.benchmarking.timing import time_in_turn
 from mmpca.engine.onnx_export import export_onnx
 from mmpca.engine.predictor import Predictor
 from mmpca.shape import iou
-from mmpca.tables import markdown_table
+from mmpca.utils.tables import markdown_table
 
 
 def main() -> None:

@@ -5,8 +5,8 @@ import tempfile
 
 from mmengine.runner import Runner
 
-from mmpca.config_files import read_config
-from mmpca.tables import markdown_table
+from mmpca.utils.config_files import read_config
+from mmpca.utils.tables import markdown_table
 
 PATCH_SIZES, COMPONENTS = (64, 32), (8, 16, 64)
 

@@ -39,8 +39,8 @@ from mmpca.models.precision import best_dtype
 from mmpca.planning.presets import MOBILENET, PRESETS, RESNET
 from mmpca.planning.schedule import VALIDATIONS
 from mmpca.planning.semantic import plan_semantic
-from mmpca.tables import markdown_table
-from mmpca.whole_files import write_whole
+from mmpca.utils.atomic import write_atomic
+from mmpca.utils.tables import markdown_table
 
 # Building, land, road, vegetation and water.
 DUBAI = [(60, 16, 152), (132, 41, 246), (110, 193, 228), (254, 221, 58), (226, 169, 41)]
@@ -234,7 +234,7 @@ def record(path: Path, name: str, model: str, row: dict[str, Any]) -> None:
     if model == 'fast' and 'scores' in row:  # its peers had the budget of an earlier run
         results[name] = {key: old for key, old in results.get(name, {}).items() if key in PRESETS}
     results.setdefault(name, {}).setdefault(model, {}).update(row)
-    write_whole(path, json.dumps(results, indent=1) + '\n')
+    write_atomic(path, json.dumps(results, indent=1) + '\n')
 
 
 def tables(results: dict[str, Any]) -> str:

@@ -15,7 +15,7 @@ from mmpca.datasets.mask_sources import config_source
 from mmpca.datasets.shape_sources import Shape
 from mmpca.shape import ShapeBasis, align_shape, fit_basis, iou
 from mmpca.shape.masks import resize
-from mmpca.tables import markdown_table
+from mmpca.utils.tables import markdown_table
 
 PERTURBATIONS = (1, 10, 100, 1000)
 # Patch size, shape size, shared, and the paper's IoU for each number of perturbations.

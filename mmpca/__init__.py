@@ -7,8 +7,8 @@ imported when it is first used.
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from . import registration, stack  # noqa: F401
-from .errors import InputError
+from . import compat, registration  # noqa: F401
+from .utils.errors import InputError
 
 __version__ = '0.2.0'
 __all__ = ['InputError', 'load', 'read_data']

@@ -2,7 +2,7 @@
 
 from support import ALL_CONFIGS, load_config
 
-from mmpca.config_files import read_config
+from mmpca.utils.config_files import read_config
 
 
 def on_shapes(name, root, steps, options=None):

@@ -18,9 +18,9 @@ from mmengine.structures import PixelData
 from mmseg.structures import SegDataSample
 from PIL import Image
 
-from mmpca.config_files import packaged_configs, read_config
 from mmpca.engine.loading import build_model
 from mmpca.shape.synthetic import random_shape
+from mmpca.utils.config_files import packaged_configs, read_config
 
 REPOSITORY = Path(__file__).resolve().parents[1]
 CONFIGS = REPOSITORY / 'configs'

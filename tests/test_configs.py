@@ -10,8 +10,8 @@ from mmengine.dataset import Compose
 from support import ALL_CONFIGS, CONFIGS, count_parameters, load_config
 
 from mmpca.cli.options import command_parser
-from mmpca.config_files import packaged_configs, read_config
 from mmpca.datasets import MaskFolderDataset
+from mmpca.utils.config_files import packaged_configs, read_config
 
 MAX_CHAIN = 3
 OURS = [name for name, path in ALL_CONFIGS.items() if path.parent.name != 'swaps']

@@ -19,7 +19,7 @@ from support import ALL_CONFIGS, REPOSITORY, count_parameters, load_config, shap
 
 from mmpca.cli import main
 from mmpca.cli.options import command_parser
-from mmpca.config_files import change_config, config_scope, read_config
+from mmpca.utils.config_files import change_config, config_scope, read_config
 
 PAGES = [REPOSITORY / 'README.md', *sorted(REPOSITORY.glob('docs/*.md'))]
 # They set up an environment, and run nothing of ours.

@@ -8,10 +8,11 @@ import pytest
 from support import REPOSITORY, python
 
 PACKAGE = REPOSITORY / 'mmpca'
-# A part may import those after it. The modules at the top of the package serve all parts.
+# A part may import those after it.
 ORDER = [
-    'cli', 'planning', 'benchmarking', 'visualization', 'detection', 'denoising', 'baselines',
-    'engine', 'hooks', 'evaluation', 'models', 'datasets', 'stack', 'noise', 'shape',
+    'cli', 'planning', 'benchmarking', 'detection', 'denoising', 'baselines', 'training',
+    'visualization', 'engine', 'evaluation', 'modelfile', 'models', 'datasets', 'compat', 'noise',
+    'shape', 'utils',
 ]  # fmt: skip
 HEAVY = {'mmseg', 'mmdet', 'mmcv', 'mmengine', 'matplotlib'}
 # Each fork starts with PyTorch loaded, and nothing of ours or of OpenMMLab.
@@ -63,7 +64,7 @@ def test_each_part_imports_by_itself_and_loads_nothing_above_it():
     statements = [f'import {", ".join(modules_of(part))}' for part in parts()]
     for part, modules in zip(parts(), loaded_by(statements, preloaded), strict=True):
         above = {f'mmpca.{name}' for name in ORDER[: ORDER.index(part)]}
-        assert above & modules <= {'mmpca.stack'}, part  # the package itself imports that one
+        assert above & modules <= {'mmpca.compat'}, part  # the package itself imports that one
 
 
 @needs_fork

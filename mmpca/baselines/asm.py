@@ -8,9 +8,9 @@ import torch
 from mmseg.registry import MODELS
 from torch import nn
 
-from ..errors import InputError
 from ..shape import OnlinePCA
 from ..shape.masks import largest_part
+from ..utils.errors import InputError
 from .shape_model import ShapeModel
 
 # An outline has this many candidate points for each landmark.

@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from mmseg.registry import MODELS
 from torch import nn
 
-from ..errors import InputError
+from ..utils.errors import InputError
 from .boltzmann import BoltzmannMachine, States
 
 

@@ -9,7 +9,7 @@ import torch
 from mmseg.registry import MODELS
 from torch import nn
 
-from ..errors import InputError
+from ..utils.errors import InputError
 from .shape_model import ShapeModel, shrink
 
 FREQUENCIES = (1, 2, 4)

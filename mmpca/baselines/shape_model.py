@@ -9,8 +9,8 @@ from mmengine.structures import PixelData
 from mmseg.models import SegDataPreProcessor
 from mmseg.structures import SegDataSample
 
-from ..errors import InputError
 from ..shape.alignment import ALIGNED_SIZE
+from ..utils.errors import InputError
 
 
 class ShapeModel(BaseModel):

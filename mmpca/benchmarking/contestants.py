@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 from mmengine.config import Config
 
-from ..config_files import find_config, read_config
-from ..config_options import change_config
-from ..engine.sources import Checkpoint, described_config, read_checkpoint
-from ..errors import InputError
-from ..model_format import names_model
+from ..modelfile.sources import Checkpoint, described_config, read_checkpoint
+from ..utils.config_files import find_config, read_config
+from ..utils.config_options import change_config
+from ..utils.errors import InputError
+from ..utils.model_format import names_model
 
 NO_CHECKPOINT = '-'
 

@@ -13,13 +13,13 @@ from mmengine.evaluator import Evaluator
 from mmengine.optim import build_optim_wrapper
 from mmengine.runner import Runner
 
-from ..config_files import config_scope, is_for_mmdet, is_two_step
-from ..datasets.photo_coding import PhotoCoding
+from ..datasets.image_coding import ImageCoding
 from ..engine.loading import build_model, ready_to_predict
-from ..engine.testing import config_to_test, fit_to_test, has_test_data, makes_masks
-from ..models.contradictions import require_same_labels
+from ..modelfile.agreement import require_same_labels
 from ..models.precision import autocast, tune_model
-from ..progress import progress
+from ..training.testing import config_to_test, fit_to_test, has_test_data, makes_masks
+from ..utils.config_files import config_scope, is_for_mmdet, is_two_step
+from ..utils.progress import progress
 from .batches import noise_batch
 from .contestants import Entry
 from .footprint import multiply_adds, peak_bytes
@@ -50,7 +50,7 @@ class Contestant:
         self.checkpoint = entry.checkpoint and entry.checkpoint.source
         self.device = torch.device(terms.device)
         self.model = build_model(entry.config, entry.checkpoint)
-        self.channels = PhotoCoding(**self.model.dataset_meta.get('photo_coding', {})).channels
+        self.channels = ImageCoding(**self.model.dataset_meta.get('photo_coding', {})).channels
 
     @torch.no_grad()
     def scores(self) -> dict[str, float]:

@@ -4,9 +4,9 @@ import json
 from pathlib import Path
 from typing import Any
 
-from ..tables import markdown_table
+from ..utils.atomic import atomic_paths
+from ..utils.tables import markdown_table
 from ..visualization.frontier import Point, frontier_figure
-from ..whole_files import drafts_of
 
 # A row's key, its heading, and its decimals.
 COLUMNS = (
@@ -24,7 +24,7 @@ def write_report(results: dict[str, Any], out: Path) -> list[Path]:
     """The JSON, the Markdown and, if any model was scored, the plot."""
     scored = [row for row in results['models'] if row['scores']]
     files = report_files(out)[: 3 if scored else 2]
-    with drafts_of(*files) as drafts:
+    with atomic_paths(*files) as drafts:
         drafts[0].write_text(json.dumps(results, indent=1) + '\n', encoding='utf-8')
         drafts[1].write_text(as_markdown(results), encoding='utf-8')
         if scored:

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import torch
 
-from ..progress import progress
+from ..utils.progress import progress
 
 Name = TypeVar('Name', bound=Hashable)
 # A task this short is much slower when another has just emptied the cache.

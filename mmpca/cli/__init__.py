@@ -12,8 +12,8 @@ import warnings
 from collections.abc import Sequence
 
 from .. import __version__
-from ..config_keys import refusing_unknown_keys
-from ..errors import InputError
+from ..utils.config_keys import refusing_unknown_keys
+from ..utils.errors import InputError
 from .start_up import collect_less_garbage
 
 COMMANDS = {

@@ -1,6 +1,6 @@
 """`mmpca benchmark`: the size, speed and accuracy of models, side by side."""
 
-from ..errors import InputError, refuse_to_replace, writing_to
+from ..utils.errors import InputError, refuse_to_replace, writing_to
 from .options import add_device, add_out, command_parser, new_run_folder
 
 
@@ -25,7 +25,7 @@ def main(arguments: list[str]) -> None:
     from ..benchmarking.speed_report import as_markdown, report_files, write_report
     from ..engine.loading import usable_device
     from ..models.precision import best_dtype
-    from ..output_names import unique_stems
+    from ..utils.output_names import unique_stems
 
     if min(options.size, options.rounds, options.seconds) <= 0 or options.batch_size < 2:
         raise InputError(

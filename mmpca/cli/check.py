@@ -5,8 +5,8 @@ import re
 from pathlib import Path
 from typing import Any
 
-from ..errors import InputError, require_new_file, writing_to
-from ..whole_files import draft_of
+from ..utils.atomic import atomic_path
+from ..utils.errors import InputError, require_new_file, writing_to
 from .options import add_mask_values
 
 
@@ -33,7 +33,7 @@ def main(arguments: list[str]) -> None:
     print(describe(data))
     out = options.out or Path('work_dirs', 'check', f'{options.folder.resolve().name}.png')
     sheet = contact_sheet(data)
-    with writing_to(out), draft_of(out) as draft:
+    with writing_to(out), atomic_path(out) as draft:
         sheet.save(draft, compress_level=3)
     print(f'\nContact sheet: {out}')
     if data.errors:

@@ -4,9 +4,9 @@ from pathlib import Path
 
 from mmengine.config import Config
 
-from ..config_files import packaged_configs, read_config
-from ..errors import require_new_file, writing_to
-from ..whole_files import write_whole
+from ..utils.atomic import write_atomic
+from ..utils.config_files import packaged_configs, read_config
+from ..utils.errors import require_new_file, writing_to
 from .options import command_parser
 
 PIPELINES = ('train_pipeline', 'test_pipeline')
@@ -27,7 +27,7 @@ def main(arguments: list[str]) -> None:
         return
     require_new_file(options.out, '.py')
     with writing_to(options.out):
-        write_whole(options.out, text)
+        write_atomic(options.out, text)
     print(f'Wrote {options.out}. Train it with: mmpca train {options.out}')
 
 

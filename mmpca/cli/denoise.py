@@ -5,10 +5,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ..errors import InputError, first_few, writing_to
-from ..output_folder import OutputFolder
-from ..output_names import unique_stems
-from ..progress import progress
+from ..utils.errors import InputError, first_few, writing_to
+from ..utils.output_folder import OutputFolder
+from ..utils.output_names import unique_stems
+from ..utils.progress import progress
 from .model_source import command_model
 from .options import add_device, add_mask_values, add_model, add_out, command_parser
 

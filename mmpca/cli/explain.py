@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from ..errors import refuse_to_replace, require_new_file, writing_to
-from ..whole_files import drafts_of
+from ..utils.atomic import atomic_paths
+from ..utils.errors import refuse_to_replace, require_new_file, writing_to
 from .model_source import command_model, refuse_more, require_semantic
 from .options import add_device, add_model, command_parser
 
@@ -30,7 +30,7 @@ def main(arguments: list[str]) -> None:
     maps = page.with_name(f'{page.stem}_coefficients.png')
     refuse_to_replace(maps)
     explanation = explain(Predictor(config, checkpoint, options.device), read_photo(photo))
-    with writing_to(page), drafts_of(page, maps) as drafts:
+    with writing_to(page), atomic_paths(page, maps) as drafts:
         drafts[0].write_text(explorer_page(explanation, photo.name), encoding='utf-8')
         coefficients_figure(explanation).savefig(drafts[1])
     print(f'Wrote {page}, to open in a browser, and {maps}')

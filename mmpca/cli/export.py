@@ -3,8 +3,8 @@
 import logging
 from pathlib import Path
 
-from ..errors import require_new_file, writing_to
-from ..whole_files import draft_of
+from ..utils.atomic import atomic_path
+from ..utils.errors import require_new_file, writing_to
 from .model_source import command_model, refuse_more, require_semantic
 from .options import add_model, add_out, command_parser
 
@@ -34,6 +34,6 @@ def main(arguments: list[str]) -> None:
     predictor = Predictor(config, checkpoint, 'cpu')
     logging.getLogger('onnxscript').setLevel(logging.ERROR)  # it notes each node that it leaves
     # Only a file that has passed its checks gets the name.
-    with writing_to(options.out), draft_of(options.out) as draft:
+    with writing_to(options.out), atomic_path(options.out) as draft:
         notes = export_onnx(predictor, draft, images)
     print(f'Wrote {options.out}. Try it with: mmpca predict {options.out} IMAGES', *notes, sep='\n')

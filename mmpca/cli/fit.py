@@ -1,7 +1,7 @@
 """`mmpca fit`: a basis file, and pictures of it, from masks."""
 
-from ..errors import refuse_to_replace, require_new_file, writing_to
-from ..whole_files import drafts_of
+from ..utils.atomic import atomic_paths
+from ..utils.errors import refuse_to_replace, require_new_file, writing_to
 from .options import add_mask_sources, add_out, command_parser
 
 
@@ -20,11 +20,11 @@ def main(arguments: list[str]) -> None:
     import numpy as np
 
     from ..datasets.mask_sources import named_shapes
-    from ..progress import progress
     from ..shape import fit_basis
     from ..shape.alignment import SIZE
     from ..shape.figures import components_figure, spectrum_figure
     from ..shape.fitting import check_basis_size
+    from ..utils.progress import progress
 
     out = options.out
     require_new_file(out, '.safetensors')
@@ -50,7 +50,7 @@ def main(arguments: list[str]) -> None:
         shared=not options.grid,
         seed=options.seed,
     )
-    with writing_to(out), drafts_of(out, components, spectrum) as drafts:
+    with writing_to(out), atomic_paths(out, components, spectrum) as drafts:
         basis.save(drafts[0])
         components_figure(basis).savefig(drafts[1])
         spectrum_figure(basis).savefig(drafts[2])

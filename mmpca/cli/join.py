@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from ..config_files import is_two_step, read_config
-from ..errors import InputError, refuse_to_replace, require_new_file, writing_to
-from ..model_format import MODEL_FILE
+from ..utils.config_files import is_two_step, read_config
+from ..utils.errors import InputError, refuse_to_replace, require_new_file, writing_to
+from ..utils.model_format import MODEL_FILE
 from .options import add_out, command_parser
 
 

@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 from mmengine.config import Config
 
-from ..config_files import read_config
-from ..config_options import change_config
-from ..errors import InputError
-from ..model_format import names_model
+from ..utils.config_files import read_config
+from ..utils.config_options import change_config
+from ..utils.errors import InputError
+from ..utils.model_format import names_model
 from .start_up import import_mmseg_for
 
 if TYPE_CHECKING:
     from ..engine.predictor import Predictor
-    from ..engine.sources import Checkpoint
+    from ..modelfile.sources import Checkpoint
 
 
 def command_config(name: str, changes: dict[str, Any] | None = None) -> Config:
@@ -30,7 +30,7 @@ def command_model(
 
     `then` names the arguments that must follow.
     """
-    from ..engine.sources import described_config, described_parts, read_checkpoint
+    from ..modelfile.sources import described_config, described_parts, read_checkpoint
 
     if words[0].lower().endswith('.onnx'):
         raise InputError(

@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from ..config_options import ConfigChanges
+from ..utils.config_options import ConfigChanges
 
 
 def command_parser(name: str, description: str | None) -> argparse.ArgumentParser:

@@ -5,10 +5,10 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from ..errors import InputError, require_new_file, writing_to
 from ..planning.plan import Plan
 from ..planning.presets import DEFAULT_PRESET, INSTANT, PRESETS
-from ..whole_files import write_whole
+from ..utils.atomic import write_atomic
+from ..utils.errors import InputError, require_new_file, writing_to
 from .check import add_data_options, data_options
 from .start_up import import_mmseg_for
 
@@ -26,7 +26,7 @@ def main(arguments: list[str]) -> None:
         print(plan.text(), end='')
         return
     with writing_to(options.out):
-        write_whole(options.out, plan.text())
+        write_atomic(options.out, plan.text())
     print(f'{plan.summary()}\n\nWrote {options.out}. Train it with: mmpca train {options.out}')
 
 

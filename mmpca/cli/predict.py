@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ..errors import writing_to
+from ..utils.errors import writing_to
 from .model_source import command_predictor
 from .options import add_device, add_model, add_out, command_parser
 

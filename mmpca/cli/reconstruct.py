@@ -5,8 +5,8 @@ from collections import defaultdict
 from pathlib import Path
 from statistics import fmean
 
-from ..errors import refuse_to_replace, writing_to
-from ..whole_files import drafts_of
+from ..utils.atomic import atomic_paths
+from ..utils.errors import refuse_to_replace, writing_to
 from .options import add_mask_sources, add_out, command_parser, new_run_folder
 
 
@@ -20,7 +20,7 @@ def main(arguments: list[str]) -> None:
     from ..datasets.mask_sources import named_shapes
     from ..shape import ShapeBasis, iou
     from ..shape.alignment import SIZE
-    from ..tables import markdown_table, write_csv
+    from ..utils.tables import markdown_table, write_csv
     from ..visualization.figures import WORST_CASES, Reconstruction, worst_cases_figure
 
     files = [options.out / name for name in ('per_image.csv', 'per_class.md', 'worst.png')]
@@ -48,7 +48,7 @@ def main(arguments: list[str]) -> None:
         [[*names, str(len(scores)), f'{fmean(scores):.4f}'] for names, scores in groups],
     )
     print(table)
-    with writing_to(options.out), drafts_of(*files) as drafts:
+    with writing_to(options.out), atomic_paths(*files) as drafts:
         write_csv(drafts[0], ['data_set', 'image', 'class', 'IoU'], rows)
         drafts[1].write_text(table, encoding='utf-8', errors='replace')
         worst_cases_figure(worst).savefig(drafts[2])

@@ -5,8 +5,8 @@ from typing import Any
 
 from mmengine.config import Config
 
-from ..config_files import is_for_mmdet, is_two_step
-from ..errors import InputError
+from ..utils.config_files import is_for_mmdet, is_two_step
+from ..utils.errors import InputError
 
 
 def settle_flags(name: str, flags: Namespace, config: Config, changes: dict[str, Any]) -> None:

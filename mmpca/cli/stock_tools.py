@@ -11,9 +11,9 @@ from typing import Any
 from mmengine.config import Config
 from mmengine.registry import RUNNERS
 
-from ..config_files import config_scope, find_config, is_for_mmdet, read_config
-from ..config_options import change_config
-from ..errors import InputError
+from ..utils.config_files import config_scope, find_config, is_for_mmdet, read_config
+from ..utils.config_options import change_config
+from ..utils.errors import InputError
 from .model_source import command_config
 from .options import command_parser
 from .stock_flags import settle_flags

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ..errors import InputError, writing_to
+from ..utils.errors import InputError, writing_to
 from .model_source import command_model, require_semantic
 from .options import add_device, add_model, add_out, command_parser
 
@@ -22,7 +22,7 @@ def main(arguments: list[str]) -> None:
     from ..engine.image_files import fail_if_skipped, find_images
     from ..engine.predictor import Predictor
     from ..engine.suggestions import most_typical, summary_of
-    from ..progress import progress
+    from ..utils.progress import progress
     from ..visualization.prediction_files import PredictionFiles
 
     paths, summaries, failures = find_images(list(map(Path, words))), {}, []

@@ -3,9 +3,9 @@
 import itertools
 from pathlib import Path
 
-from ..errors import refuse_to_replace
-from ..model_format import names_model
-from ..output_folder import OutputFolder
+from ..utils.errors import refuse_to_replace
+from ..utils.model_format import names_model
+from ..utils.output_folder import OutputFolder
 from .check import add_data_options, data_options
 from .model_source import command_model, refuse_more
 from .options import add_model, command_parser
@@ -44,12 +44,12 @@ def main(arguments: list[str]) -> None:
     )
     refuse_more(folders[1:])
 
-    from ..config_files import is_for_mmdet
-    from ..config_options import change_config
-    from ..engine.sources import adopt_class_counts
-    from ..engine.testing import config_to_test, fit_to_test, point_at
-    from ..models.description import reader_of
+    from ..modelfile.description import reader_of
+    from ..modelfile.sources import adopt_class_counts
     from ..models.weights import dataset_meta_in
+    from ..training.testing import config_to_test, fit_to_test, point_at
+    from ..utils.config_files import is_for_mmdet
+    from ..utils.config_options import change_config
 
     data = data_options(options)
     if names_model(first):

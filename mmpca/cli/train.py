@@ -3,10 +3,10 @@
 import argparse
 from pathlib import Path
 
-from ..config_files import find_config, read_config
-from ..errors import InputError
 from ..planning.presets import DEFAULT_PRESET
-from ..whole_files import write_whole
+from ..utils.atomic import write_atomic
+from ..utils.config_files import find_config, read_config
+from ..utils.errors import InputError
 from .plan import add_plan_options, make_plan
 from .stock_tools import run_stock_tool
 
@@ -87,7 +87,7 @@ def _write_plan(folder: Path, options: argparse.Namespace, plan_file: Path) -> N
     """An earlier plan may have been edited, and a resumed run needs it, so it is never replaced."""
     plan = make_plan(folder, options, plan_file.parent)
     if not plan_file.exists():
-        write_whole(plan_file, plan.text())
+        write_atomic(plan_file, plan.text())
     elif plan_file.read_bytes() != plan.text().encode(errors='replace'):
         raise InputError(
             f'{plan_file} is the plan of another run: add --work-dir with another folder, or '

@@ -9,12 +9,12 @@ from mmengine.logging import MMLogger
 from mmseg.datasets import BaseSegDataset
 from mmseg.registry import DATASETS
 
-from ..errors import InputError, first_few
+from ..utils.errors import InputError, first_few
 from .formats import find_listing
 from .formats.folders import files_in
 from .formats.listing import Item, Listing, Search
+from .image_coding import ImageCoding
 from .masks.coding import IGNORE
-from .photo_coding import PhotoCoding
 from .reading import (
     OPTIONS,
     data_folder,
@@ -103,7 +103,7 @@ class MaskFolderDataset(BaseSegDataset):
             palette=[list(colour) for colour in metainfo.get('palette') or data.palette],
             mask_coding=data.coding.as_dict(),
             photo_coding=(
-                data.photo_coding if photo_coding is None else PhotoCoding(**photo_coding)
+                data.photo_coding if photo_coding is None else ImageCoding(**photo_coding)
             ).as_dict(),
         )
         super().__init__(

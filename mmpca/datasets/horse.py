@@ -6,7 +6,7 @@ from pathlib import Path
 from mmengine.logging import print_log
 from mmseg.registry import DATASETS
 
-from ..errors import InputError
+from ..utils.errors import InputError
 from .download import DownloadError, download_files
 from .folder import MaskFolderDataset
 from .formats import find_listing

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 from PIL import ExifTags, Image
 
-from ..errors import InputError
+from ..utils.errors import InputError
 from . import tiff
 from .pages import MAX_BANDS, MAX_PIXELS, Page, check_size, too_large
 from .scan import SUFFIXES, is_image, walk

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import InputError
+from ..utils.errors import InputError
 from .masks.regions import box_of, decode_mask, encode_mask
 
 __all__ = ['decode_mask', 'encode_mask', 'instance_of', 'label_map', 'predicted_label_map']

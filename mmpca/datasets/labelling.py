@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..errors import InputError, first_few
+from ..utils.errors import InputError, first_few
 from .formats.listing import Item, Listing, Search, parsing
+from .image_coding import PhotoFacts, pages_as_bands
 from .images import open_pages
 from .masks.coding import IGNORE, MaskCoding
 from .masks.drawing import IGNORE_NAME, fitting_frames, rasterise
@@ -25,7 +26,6 @@ from .masks.legend import BACKGROUND, Legend, coding_by_legend, is_background
 from .masks.meaning import decide_meaning
 from .masks.regions import Region
 from .masks.summary import MaskSummary, summarise_mask
-from .photo_coding import PhotoFacts, pages_as_bands
 from .survey import Job, or_raise
 
 

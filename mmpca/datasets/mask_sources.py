@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 from mmengine.registry import DATASETS
 
-from ..config_files import config_scope, read_config
-from ..errors import InputError
 from ..shape import align_shape
 from ..shape.alignment import SCALE, SIZE
+from ..utils.config_files import config_scope, read_config
+from ..utils.errors import InputError
 from .images import SUFFIXES
 from .shape_sources import Shape, shapes_in_dataset, shapes_in_files, shapes_in_folder
 

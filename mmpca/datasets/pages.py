@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..errors import InputError
+from ..utils.errors import InputError
 
 MAX_PIXELS = 150_000_000
 MAX_BANDS = 16

@@ -9,10 +9,10 @@ from mmengine.config import Config
 from mmengine.logging import print_log
 from mmengine.registry import DATASETS
 
-from ..errors import InputError, first_few
+from ..utils.errors import InputError, first_few
+from .image_coding import ImageCoding
 from .masks.coding import IGNORE
 from .masks.legend import BACKGROUND
-from .photo_coding import PhotoCoding
 from .problems import Problems
 from .reading import OPTIONS, UNTRAINED, present_classes
 from .splits import LEAK
@@ -51,7 +51,7 @@ def fit_config_to_data(config: Config, overridden: Collection[str] = ()) -> None
                 _compare(dataset, _built(each), each)
             _follow(each, dataset.metainfo)
     if _feeds_model(config.train_dataloader.dataset):
-        adapt_to_bands(config, PhotoCoding(**coding).channels)
+        adapt_to_channels(config, ImageCoding(**coding).channels)
         if coding['depth'] != '8-bit' or coding['bands'] != 3:
             # MMSeg's `inference_model` runs this pipeline, with no data set to swap the loader.
             for step in config.get('test_pipeline') or ():
@@ -64,7 +64,7 @@ def fit_config_to_data(config: Config, overridden: Collection[str] = ()) -> None
 def fit_config_to_model(config: Config, dataset_meta: Mapping[str, Any]) -> None:
     """Make the test data mean what the model's training data meant, and fit the first layer."""
     share_options(config)
-    adapt_to_bands(config, PhotoCoding(**dataset_meta.get('photo_coding', {})).channels)
+    adapt_to_channels(config, ImageCoding(**dataset_meta.get('photo_coding', {})).channels)
     loader = config.get('test_dataloader')
     if loader and not _feeds_model(loader.dataset):  # the model's classes are not the data's
         dataset_meta = {'photo_coding': dataset_meta.get('photo_coding', {})}
@@ -90,7 +90,7 @@ def share_options(config: Config) -> None:
                         taker.setdefault(key, giver[key])
 
 
-def adapt_to_bands(config: Config, channels: int) -> None:
+def adapt_to_channels(config: Config, channels: int) -> None:
     """Set the preprocessor, the first layer and its pretrained weights, unless they are set."""
     model = config.model
     # A denoiser's input holds a mask, and its config counts that band.

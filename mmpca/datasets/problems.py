@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from ..errors import InputError, first_few
+from ..utils.errors import InputError, first_few
 
 EXAMPLES = 4
 ONE_OR_MANY = re.compile(r'\[([a-z ]*)\|([a-z ]*)\]')

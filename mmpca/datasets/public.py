@@ -7,7 +7,7 @@ import numpy as np
 from mmseg.datasets import PascalVOCDataset
 from mmseg.registry import DATASETS
 
-from ..errors import InputError
+from ..utils.errors import InputError
 from .folder import MaskFolderDataset
 from .formats import find_listing
 from .formats.listing import Listing, Search

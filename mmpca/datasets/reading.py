@@ -8,12 +8,12 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from ..errors import InputError, first_few
+from ..utils.errors import InputError, first_few
 from .formats import find_listing
 from .formats.listing import Item, Listing, Search
+from .image_coding import PhotoFacts, learn_photo_coding, summarise_photo
 from .labelling import Labelling, LabelOptions, Photos, label_drawings, label_masks
 from .masks.coding import IGNORE
-from .photo_coding import PhotoFacts, learn_photo_coding, summarise_photo
 from .problems import DataErrors, Problems
 from .samples import Data, Sample
 from .scan import Scan, composed

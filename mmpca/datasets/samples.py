@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import InputError
+from ..utils.errors import InputError
+from .image_coding import ImageCoding
 from .images import read_pixels
 from .masks.coding import MaskCoding
 from .masks.regions import Region, paint
-from .photo_coding import PhotoCoding
 from .splits import tuning_groups
 
 SPLITS = ('train', 'val', 'test', 'tune_train', 'tune_val')
@@ -128,7 +128,7 @@ class Data:
     palette: list[list[int]]
     samples: list[Sample]
     coding: MaskCoding
-    photo_coding: PhotoCoding
+    photo_coding: ImageCoding
     is_named: bool = False
     problems: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)

@@ -10,8 +10,8 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from ..errors import InputError
-from ..output_folder import RECORD
+from ..utils.errors import InputError
+from ..utils.output_folder import RECORD
 
 SUFFIXES = (
     '.avif', '.bmp', '.gif', '.heic', '.heif', '.jfif', '.jp2', '.jpeg', '.jpg', '.pgm', '.png',

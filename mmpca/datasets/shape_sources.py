@@ -9,7 +9,7 @@ import numpy as np
 from mmengine.logging import print_log
 from mmseg.datasets import LoadAnnotations
 
-from ..errors import InputError
+from ..utils.errors import InputError
 from .formats import NoAnnotations
 from .images import list_images
 from .masks.coding import IGNORE

@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from ..errors import InputError, first_few
+from ..utils.errors import InputError, first_few
 from .formats.listing import Item, Listing, Search
 from .scan import SPLIT_WORDS, FileIndex, base_name, name_of, parent_of, read_lines, words_in
 

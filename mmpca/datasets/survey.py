@@ -14,9 +14,9 @@ from typing import Any, NamedTuple
 
 import platformdirs
 
-from ..errors import InputError
-from ..progress import progress
-from ..whole_files import draft_of
+from ..utils.atomic import atomic_path
+from ..utils.errors import InputError
+from ..utils.progress import progress
 
 # A survey that is quicker than this leaves no file in the cache, and shows no bar.
 SLOW_SECONDS = 1.0
@@ -58,7 +58,7 @@ class Survey:
     def save(self) -> None:
         if self.seconds >= SLOW_SECONDS:
             # A home folder that is full or read-only costs time, and nothing else.
-            with contextlib.suppress(OSError), draft_of(self.file) as draft:
+            with contextlib.suppress(OSError), atomic_path(self.file) as draft:
                 draft.write_text(json.dumps(self.known, separators=(',', ':')))
 
     def _stamp(self, path: str) -> str:

@@ -10,7 +10,7 @@ from mmseg.registry import DATASETS
 from PIL import Image
 
 from ..shape.synthetic import random_shape
-from ..whole_files import draft_of
+from ..utils.atomic import atomic_path
 from .folder import MaskFolderDataset
 
 
@@ -31,7 +31,7 @@ class SyntheticShapeDataset(MaskFolderDataset):
         root.parent.mkdir(parents=True, exist_ok=True)
         with filelock.FileLock(root.with_name(f'.{root.name}.lock')):
             if not root.exists():
-                with draft_of(root) as draft:
+                with atomic_path(root) as draft:
                     write_synthetic_shapes(draft, count, (size, size))
         super().__init__(data_root=data_root, **kwargs)
 

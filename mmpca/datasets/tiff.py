@@ -10,7 +10,7 @@ import numpy as np
 import tifffile
 from PIL import Image
 
-from ..errors import InputError
+from ..utils.errors import InputError
 from .pages import MAX_BANDS, Page, check_size, is_opacity
 
 SIGNATURES = (b'II*\0', b'MM\0*', b'II+\0', b'MM\0+')

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import tifffile
 
-from ..errors import InputError
+from ..utils.errors import InputError
 from .tiff import SIGNATURES
 
 # A smaller image is simply read whole. The mask of the largest still takes a byte for each pixel.

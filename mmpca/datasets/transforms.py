@@ -11,12 +11,12 @@ from mmcv.transforms import BaseTransform, LoadImageFromFile
 from mmseg.datasets import PackSegInputs
 from mmseg.registry import TRANSFORMS
 
-from ..errors import InputError
 from ..shape.crops import Square
 from ..shape.masks import resize, resize_labels, size_for_long_side
+from ..utils.errors import InputError
+from .image_coding import ImageCoding
 from .images import read_pixels
 from .masks.coding import IGNORE
-from .photo_coding import PhotoCoding
 from .samples import LABEL_KEYS, labels_of
 
 Sample = dict[str, Any]
@@ -36,7 +36,7 @@ class LoadPhoto(LoadImageFromFile):
 
     def transform(self, results: Sample) -> Sample:
         path = results['img_path']
-        coding = PhotoCoding(**results.get('photo_coding', self.photo_coding))
+        coding = ImageCoding(**results.get('photo_coding', self.photo_coding))
         image = coding.encode(read_pixels(path, results.get('page')), path)
         results['img'] = image.astype(np.float32) if self.to_float32 else image
         results['img_shape'] = results['ori_shape'] = image.shape[:2]

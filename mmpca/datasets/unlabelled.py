@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from .image_coding import file_digest
 from .images import photo_size
 from .masks.coding import MaskCoding
-from .photo_coding import file_digest
 from .samples import Data, Sample
 from .splits import copy_keys
 

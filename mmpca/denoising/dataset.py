@@ -11,7 +11,7 @@ from mmseg.registry import DATA_SAMPLERS, DATASETS, TRANSFORMS
 
 from ..datasets.reading import BINARY_PALETTE
 from ..datasets.shape_sources import Shape
-from ..errors import InputError
+from ..utils.errors import InputError
 from .scenes import aligned_scene, read_scenes, shape_digest, with_predictions
 from .transforms import sample_of
 

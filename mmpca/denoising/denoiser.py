@@ -8,11 +8,11 @@ from mmengine.config import Config
 
 from ..engine.detector import predictor_for
 from ..engine.predictor import takes_mask
-from ..engine.sources import CheckpointSource
-from ..errors import InputError
+from ..modelfile.sources import CheckpointSource
 from ..shape.alignment import ALIGNED_SCALE, ALIGNED_SIZE, centre_and_spread
 from ..shape.crops import Square
 from ..shape.masks import as_binary, resize_labels, resize_mask, size_for_long_side
+from ..utils.errors import InputError
 from .scenes import UNALIGNED_SIDE
 from .transforms import as_photo
 

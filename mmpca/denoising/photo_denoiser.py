@@ -13,10 +13,10 @@ from ..datasets.formats.pairing import File, pair_files
 from ..engine.inputs import ImageSource, pixels_of
 from ..engine.prediction import Prepared
 from ..engine.predictor import Predictor, takes_mask
-from ..engine.sources import CheckpointSource
-from ..errors import InputError
-from ..models.contradictions import inference_steps
+from ..modelfile.agreement import inference_steps
+from ..modelfile.sources import CheckpointSource
 from ..shape.masks import as_binary, resize, resize_mask
+from ..utils.errors import InputError
 from .mask_band import with_mask_band
 
 # A pixel is changed only near one whose new label has this probability.

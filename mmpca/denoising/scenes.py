@@ -11,16 +11,16 @@ import numpy as np
 from mmengine.logging import print_log
 from mmengine.registry import DATASETS
 
-from ..config_files import config_scope, read_config
 from ..datasets.images import read_photo, swap_red_and_blue
 from ..datasets.masks.coding import IGNORE
 from ..datasets.shape_sources import read_labels, unwrap_dataset
 from ..engine.detector import predictor_for
-from ..errors import InputError
 from ..noise import Scene, foreground_probability
-from ..progress import progress
 from ..shape.alignment import ALIGNED_SCALE, ALIGNED_SIZE, alignment_matrix
 from ..shape.masks import resize, resize_mask, size_for_long_side
+from ..utils.config_files import config_scope, read_config
+from ..utils.errors import InputError
+from ..utils.progress import progress
 
 # The longer side of a mask that is not aligned.
 UNALIGNED_SIDE = 256

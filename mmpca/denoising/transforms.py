@@ -9,9 +9,9 @@ from mmcv.transforms import BaseTransform
 from mmseg.registry import TRANSFORMS
 
 from ..datasets.transforms import RandomWindow, Sample, crop_sample
-from ..errors import InputError
 from ..noise import Scene, corrupt
 from ..shape.crops import bounding_box
+from ..utils.errors import InputError
 from .scenes import CLUSTERS, probability_maps
 
 # A little over one half, so that the benchmark's lowest bin is well covered.

@@ -8,14 +8,14 @@ from mmcv.transforms import BaseTransform
 from mmengine.dataset import BaseDataset
 from mmseg.registry import DATASETS, TRANSFORMS
 
-from ..config_files import read_config
 from ..datasets.images import read_photo
 from ..datasets.instance_masks import Record, decode_mask, objects_in
 from ..datasets.reading import BINARY_PALETTE
 from ..datasets.shape_sources import Shape
 from ..datasets.transforms import crop_sample, own_pipeline
 from ..engine.detector import Detector
-from ..progress import progress
+from ..utils.config_files import read_config
+from ..utils.progress import progress
 
 MATCHING_IOU = 0.5
 

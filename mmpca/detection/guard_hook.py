@@ -5,9 +5,9 @@ from typing import Any
 from mmdet.registry import HOOKS
 from mmengine.runner import Runner
 
-from ..errors import InputError, first_few
-from ..hooks.guard import RunGuardHook
-from ..hooks.runner_parts import bare_model, built_datasets, is_starting_to_train
+from ..training.guard import RunGuardHook
+from ..training.runner_parts import bare_model, built_datasets, is_starting_to_train
+from ..utils.errors import InputError, first_few
 from .two_step import TwoStepSegmentor
 
 

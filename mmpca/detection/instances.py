@@ -14,7 +14,7 @@ from ..datasets.objects import read_objects
 from ..datasets.samples import Data, Sample
 from ..datasets.shape_sources import Shape
 from ..datasets.transforms import own_pipeline
-from ..errors import InputError
+from ..utils.errors import InputError
 
 
 class InstanceDataset(BaseDetDataset):

@@ -6,11 +6,11 @@ import torch
 from mmengine.config import Config
 
 from ..engine.loading import build_model, load_weights
-from ..engine.sources import adopt_class_counts, read_checkpoint
-from ..model_format import KEY, description_text, write_model_file
-from ..models.description import describe, inference_weights
-from ..models.trust import require_harmless
-from ..whole_files import draft_of
+from ..modelfile.description import describe, inference_weights
+from ..modelfile.sources import adopt_class_counts, read_checkpoint
+from ..modelfile.validation import require_harmless
+from ..utils.atomic import atomic_path
+from ..utils.model_format import KEY, description_text, write_model_file
 
 
 def join(
@@ -26,7 +26,7 @@ def join(
     description = describe(config, model, model.dataset_meta)
     if checkpoint:
         meta = {'dataset_meta': model.dataset_meta, KEY: description_text(description)}
-        with draft_of(checkpoint) as draft, draft.open('wb') as file:
+        with atomic_path(checkpoint) as draft, draft.open('wb') as file:
             torch.save(dict(meta=meta, state_dict=model.state_dict()), file)
     require_harmless(description['config'], 'The config')
     write_model_file(model_file, inference_weights(model), description)

@@ -9,11 +9,11 @@ from mmdet.registry import MODELS
 from mmengine.config import ConfigDict
 from torch import nn
 
-from ..errors import InputError
 from ..models import IoULoss
 from ..models.head_basis import HeadBasis
 from ..models.precision import full_precision
 from ..shape.basis import THRESHOLD
+from ..utils.errors import InputError
 
 
 @MODELS.register_module()

@@ -7,8 +7,8 @@ from mmdet.registry import METRICS
 
 from ..datasets.instance_masks import decode_mask, label_map, predicted_label_map
 from ..datasets.masks.coding import IGNORE
-from ..errors import InputError
 from ..evaluation import ShapeIoUMetric
+from ..utils.errors import InputError
 
 
 @METRICS.register_module(name='ShapeIoUMetric')

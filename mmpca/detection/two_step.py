@@ -11,13 +11,13 @@ from mmengine.model import BaseModel
 from mmengine.structures import InstanceData
 from mmseg.registry import MODELS as SEG_MODELS
 
+from ..datasets.image_coding import ImageCoding
 from ..datasets.images import read_pixels
 from ..datasets.instance_masks import SCORE_THRESHOLD, label_map
-from ..datasets.photo_coding import PhotoCoding
-from ..errors import InputError, first_few
 from ..models.inference import network_input, scores_of, takes_rgb
 from ..models.precision import full_precision
 from ..shape.crops import Square
+from ..utils.errors import InputError, first_few
 
 
 @MODELS.register_module()
@@ -79,7 +79,7 @@ class TwoStepSegmentor(BaseModel):
             with full_precision(inputs.device):
                 data_samples = self.detector(inputs, data_samples, mode='predict')
             found = [self._keep(sample.pred_instances) for sample in data_samples]
-        coding = PhotoCoding(**self.dataset_meta.get('photo_coding', {}))
+        coding = ImageCoding(**self.dataset_meta.get('photo_coding', {}))
         photos = [_photo_of(sample, coding) for sample in data_samples]
         all_masks = self.segment(photos, [each.bboxes.tolist() for each in found])
         for sample, instances, masks in zip(data_samples, found, all_masks, strict=True):
@@ -139,7 +139,7 @@ class TwoStepSegmentor(BaseModel):
         return torch.cat([scores.field for scores in results]).cpu().numpy()
 
 
-def _photo_of(sample: Any, coding: PhotoCoding) -> np.ndarray:
+def _photo_of(sample: Any, coding: ImageCoding) -> np.ndarray:
     """At full resolution, which the detector's input has lost."""
     if 'photo' in sample:
         return sample.pop('photo')

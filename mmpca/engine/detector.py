@@ -8,18 +8,18 @@ import torch
 from mmengine.config import Config
 from mmengine.dataset import Compose
 
-from ..config_files import is_for_mmdet
 from ..datasets.instance_masks import (
     SCORE_THRESHOLD,
     decode_mask,
     encode_mask,
     predicted_label_map,
 )
-from ..errors import InputError
+from ..modelfile.sources import CheckpointSource
+from ..utils.config_files import is_for_mmdet
+from ..utils.errors import InputError
 from .inputs import ImageSource
 from .prediction import Prediction, Prepared
 from .predictor import Predictor
-from .sources import CheckpointSource
 
 
 class Detector(Predictor):

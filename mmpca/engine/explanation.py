@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from ..errors import InputError
 from ..models import PCADecodeHead
 from ..models.gated_head import GatedPCAHead
 from ..models.inference import network_input, windows_of
 from ..models.precision import autocast
 from ..shape import ShapeBasis
+from ..utils.errors import InputError
 from .predictor import Predictor
 
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ..datasets.images import SUFFIXES, list_images
-from ..errors import InputError
-from ..output_folder import RECORD
+from ..utils.errors import InputError
+from ..utils.output_folder import RECORD
 
 
 def find_images(paths: list[Path], kind: str = 'photos') -> list[Path]:

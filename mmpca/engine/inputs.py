@@ -6,17 +6,17 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageOps
 
+from ..datasets.image_coding import ImageCoding
 from ..datasets.images import read_pixels
 from ..datasets.pages import MAX_BANDS, check_size
-from ..datasets.photo_coding import PhotoCoding
-from ..errors import InputError
+from ..utils.errors import InputError
 
 ImageSource = str | PathLike[str] | Image.Image | np.ndarray
 # Resampling can overshoot the range from 0 to 1 a little.
 FLOAT_SLACK = 0.01
 
 
-def pixels_of(image: Any, coding: PhotoCoding) -> np.ndarray:
+def pixels_of(image: Any, coding: ImageCoding) -> np.ndarray:
     """The image as an upright (H, W, C) array of values like those the model was trained on."""
     if isinstance(image, str | PathLike):
         return read_pixels(image)  # type: ignore[arg-type]

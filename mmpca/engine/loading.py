@@ -9,24 +9,24 @@ from mmengine.device import get_device
 from mmengine.model import revert_sync_batchnorm
 from mmengine.registry import MODELS
 
-from ..config_files import config_scope
-from ..datasets.photo_coding import PhotoCoding
-from ..datasets.preflight import adapt_to_bands
-from ..errors import InputError
-from ..model_format import description_in
-from ..models.contradictions import require_agreement, require_same_labels
+from ..datasets.image_coding import ImageCoding
+from ..datasets.preflight import adapt_to_channels
+from ..modelfile.agreement import require_agreement, require_same_labels
+from ..modelfile.sources import CheckpointSource, adopt_class_counts, read_checkpoint
 from ..models.precision import tune_model
 from ..models.weights import checkpoint_weights, dataset_meta_in, require_weights
+from ..utils.config_files import config_scope
+from ..utils.errors import InputError
+from ..utils.model_format import description_in
 from .folding import fold_batch_norm
-from .sources import CheckpointSource, adopt_class_counts, read_checkpoint
 
 
 def build_model(config: Config, checkpoint: CheckpointSource | None) -> Any:
     """On the CPU, with the checkpoint's `dataset_meta`. With no checkpoint, weights are random."""
     if checkpoint is not None:
         checkpoint = read_checkpoint(checkpoint)
-        coding = PhotoCoding(**dataset_meta_in(checkpoint.content).get('photo_coding', {}))
-        adapt_to_bands(config, coding.channels)
+        coding = ImageCoding(**dataset_meta_in(checkpoint.content).get('photo_coding', {}))
+        adapt_to_channels(config, coding.channels)
         adopt_class_counts(config.model, checkpoint)
     with config_scope(config), warnings.catch_warnings():
         # The libraries' own deprecations and advice on training are of no use here.

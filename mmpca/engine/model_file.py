@@ -2,10 +2,10 @@
 
 from os import PathLike
 
+from ..modelfile.sources import described_config, read_checkpoint
 from .detector import predictor_for
 from .onnx_predictor import OnnxPredictor
 from .predictor import Predictor
-from .sources import described_config, read_checkpoint
 
 
 def load(model: str | PathLike[str], device: str | None = None) -> Predictor:

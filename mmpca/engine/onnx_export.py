@@ -13,10 +13,10 @@ from torch import nn
 
 from ..datasets.images import read_pixels
 from ..datasets.transforms import ResizeLongSide
-from ..errors import InputError
 from ..models import PCADecodeHead
 from ..models.inference import Readout, network_input, takes_rgb
 from ..models.scores import margin_if_two
+from ..utils.errors import InputError
 from .inputs import middle_of
 from .onnx_frame import CORE_INPUT, CORE_OUTPUT, add_frame
 from .onnx_int8 import quantise

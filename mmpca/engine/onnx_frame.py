@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from ..datasets.photo_coding import PhotoCoding
+from ..datasets.image_coding import ImageCoding
 
 # The network's own input, (N, h, w, C) from 0 to 255, and output, (N, K or 1, h, w).
 CORE_INPUT, CORE_OUTPUT = 'scaled', 'scores'
 
 
 def add_frame(
-    model: Any, coding: PhotoCoding, long_side: int | None, classes: int, cut: float
+    model: Any, coding: ImageCoding, long_side: int | None, classes: int, cut: float
 ) -> None:
     """Give the exported `model` the input `images` and the outputs `labels` and `logits`."""
     import onnx.parser
@@ -37,7 +37,7 @@ def add_frame(
     graph.ClearField('value_info')
 
 
-def _before(coding: PhotoCoding, long_side: int | None) -> str:
+def _before(coding: ImageCoding, long_side: int | None) -> str:
     text = 'f_size = Shape<start=1, end=3>(images) f_values = Cast<to=1>(images)'
     if coding.low:
         low, high = np.array(coding.low), np.array(coding.high)

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import InputError
 from ..shape import iou
+from ..utils.errors import InputError
 from .onnx_frame import CORE_INPUT
 from .onnx_predictor import open_session
 

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import torch
 
+from ..datasets.image_coding import ImageCoding
 from ..datasets.images import swap_red_and_blue
-from ..datasets.photo_coding import PhotoCoding
-from ..errors import InputError
 from ..models.scores import MarginScores, Scores, margin_if_two
-from ..models.windows import Spans, blended_rows, several_windows
+from ..models.tiles import Spans, blended_rows, several_windows
 from ..shape.patches import ceil_div
+from ..utils.errors import InputError
 from .prediction import Prediction, Prepared, TiledScores
 from .predictor import Predictor
 
@@ -33,7 +33,7 @@ class OnnxPredictor(Predictor):
         if skipped := self.meta['skipped_steps']:
             raise InputError(f'{path} leaves out the steps {skipped}: use the model file instead.')
         self.classes, self.palette = self.meta['classes'], np.uint8(self.meta['palette'])  # type: ignore[assignment]
-        self.coding = PhotoCoding(**self.meta['photo_coding'])
+        self.coding = ImageCoding(**self.meta['photo_coding'])
         self.streams = self.meta['long_side'] is None
 
     def infer(self, prepared: Sequence[Prepared]) -> list[Any]:

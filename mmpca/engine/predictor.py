@@ -13,12 +13,11 @@ from mmengine.config import Config
 from mmengine.dataset import Compose
 from mmseg.models import SegDataPreProcessor
 
-from ..config_files import config_scope
+from ..datasets.image_coding import ImageCoding
 from ..datasets.images import swap_red_and_blue
-from ..datasets.photo_coding import PhotoCoding
 from ..datasets.tiff_rows import streamed_tiff
-from ..errors import InputError
-from ..models.contradictions import inference_steps
+from ..modelfile.agreement import inference_steps
+from ..modelfile.sources import CheckpointSource, read_checkpoint
 from ..models.inference import (
     Readout,
     batch_size,
@@ -30,12 +29,13 @@ from ..models.inference import (
 )
 from ..models.precision import autocast, precision_options
 from ..models.scores import Scores
+from ..models.tiles import Spans
 from ..models.weights import dataset_meta_in
-from ..models.windows import Spans
+from ..utils.config_files import config_scope
+from ..utils.errors import InputError
 from .inputs import ImageSource, pixels_of
 from .loading import build_model, ready_to_predict, usable_device
 from .prediction import Prediction, Prepared, TiledScores
-from .sources import CheckpointSource, read_checkpoint
 
 # Steps that read a file or need the truth.
 FILE_STEPS = ('LoadImageFromFile', 'LoadAnnotations', 'LoadMask', 'BoxShape')
@@ -68,7 +68,7 @@ class Predictor:
         *self.steps, self.packing = image_steps(config)
         loaded = None if checkpoint is None else read_checkpoint(checkpoint)
         meta = dataset_meta_in(loaded.content) if loaded else {}
-        self.coding = PhotoCoding(**meta.get('photo_coding', {}))
+        self.coding = ImageCoding(**meta.get('photo_coding', {}))
         model = build_model(config, loaded)
         self.classes = self._classes(model)
         if len(self.classes) > 256:

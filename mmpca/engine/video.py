@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from ..datasets.images import swap_red_and_blue
-from ..errors import InputError
+from ..utils.errors import InputError
 
 VIDEO_SUFFIXES = ('.avi', '.m4v', '.mkv', '.mov', '.mp4', '.webm')
 USUAL_RATE = 25

@@ -15,13 +15,13 @@ from PIL import Image
 
 from ..datasets.masks.coding import IGNORE
 from ..datasets.samples import labels_of
-from ..errors import InputError
-from ..output_folder import OutputFolder
-from ..output_names import unique_stems
 from ..shape import boundary_iou
 from ..shape.masks import resize_labels, size_for_long_side
 from ..shape.overlap import class_ious, count_pairs, near_outline
-from ..tables import write_csv
+from ..utils.errors import InputError
+from ..utils.output_folder import OutputFolder
+from ..utils.output_names import unique_stems
+from ..utils.tables import write_csv
 from .class_scores import ClassScores
 from .worst_images import COUNT, Example, WorstImages, shrink
 

@@ -1,8 +1,8 @@
 """Heads, losses and backbones. Importing this package registers them."""
 
 from . import (  # noqa: F401
-    bands,
     bilinear_head,
+    channels,
     cross_entropy,
     gated_head,
     mae_head,

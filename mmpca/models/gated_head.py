@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from mmengine.model import BaseModule
 from mmseg.registry import MODELS
 
-from ..errors import InputError
+from ..utils.errors import InputError
 from .pca_head import PCADecodeHead
 
 BLUR = 5

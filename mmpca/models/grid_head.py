@@ -8,8 +8,8 @@ import torch
 from mmseg.models.decode_heads.decode_head import BaseDecodeHead
 from mmseg.utils import SampleList
 
-from ..errors import InputError, first_few
-from .banded_loss import banded_losses, count_right, losses_of, percent, suits_bands
+from ..utils.errors import InputError, first_few
+from .chunked_loss import chunked_losses, count_right, losses_of, percent, suits_chunks
 from .head_basis import HeadBasis
 from .patch_grid import infer_stride, plain_size
 from .seg_samples import predict_samples
@@ -80,8 +80,8 @@ class GridHead(BaseDecodeHead):
             self._stored = strides
         labels = self._valid(labels)
         self.mark_trained()
-        if suits_bands(self, labels):
-            return banded_losses(self, inputs, labels)
+        if suits_chunks(self, labels):
+            return chunked_losses(self, inputs, labels)
         return self._losses(self(inputs, size), labels)
 
     def mark_trained(self) -> None:

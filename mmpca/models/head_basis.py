@@ -7,11 +7,11 @@ from typing import Any
 import torch
 from mmengine.logging import print_log
 
-from ..errors import InputError
 from ..shape import ShapeBasis, general_basis
 from ..shape.fitting import check_basis_size
 from ..shape.general import GENERAL_COMPONENTS
 from ..shape.winners import Winners
+from ..utils.errors import InputError
 from .weights import absent_weights
 
 # Checkpoints store the index, so only ever append.

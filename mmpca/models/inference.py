@@ -10,11 +10,11 @@ import torch.nn.functional as F
 from mmseg.models import EncoderDecoder, SegDataPreProcessor
 from mmseg.structures import SegDataSample
 
-from ..errors import InputError
 from ..shape.patches import ceil_div
+from ..utils.errors import InputError
 from .precision import dtype_of
 from .scores import MarginScores, PatchScores, Scores, Size, margin_if_two
-from .windows import Spans, blended_rows, several_windows
+from .tiles import Spans, blended_rows, several_windows
 
 # Input pixels in a batch. A CPU gains nothing once the activations outgrow its cache.
 CPU_BATCH_PIXELS, GPU_BATCH_PIXELS = 2**19, 2**23

@@ -7,8 +7,8 @@ from typing import Any
 import torch
 import torch.nn.functional as F
 
-from ..errors import InputError
 from ..shape.patches import ceil_div
+from ..utils.errors import InputError
 
 USUAL_STRIDES = (1, 2, 4, 8, 16, 32, 64, 128)
 VIT_STRIDE = 14  # of DINOv2, CLIP and their kin

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from ..errors import InputError
+from ..utils.errors import InputError
 from .fast_argmax import use_fast_argmax
 from .fast_attention import use_fast_attention
 

@@ -9,7 +9,7 @@ from mmengine.model import BaseModule
 from mmseg.registry import MODELS
 from torch import nn
 
-from ..errors import InputError
+from ..utils.errors import InputError
 from .guided_filter import guided_filter
 from .patch_grid import plain_size, to_patch_grid
 from .pca_head import PCADecodeHead

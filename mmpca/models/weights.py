@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from ..errors import InputError, first_few
+from ..utils.errors import InputError, first_few
 
 USUAL_ADVICE = 'use a checkpoint that was trained with this config'
 

@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from ..errors import InputError
 from ..shape.alignment import warp_mask
+from ..utils.errors import InputError
 from . import kinds
 
 

@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from ..errors import InputError
 from ..shape.masks import Array, as_binary, resize, resize_mask
+from ..utils.errors import InputError
 
 # k-means is fitted to this many pixels, and then labels them all.
 CLUSTERED_PIXELS = 1500

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ..choices import Choice
 from ..datasets.preflight import BAND_MEAN, BAND_STD
 from ..datasets.samples import Data
-from ..errors import InputError, first_few
+from ..utils.choices import Choice
+from ..utils.errors import InputError, first_few
 from .plan import Plan, because
 from .presets import Preset
 from .semantic import IMAGENET, plan_semantic

@@ -8,17 +8,17 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from ..choices import Choice
 from ..datasets.masks.coding import IGNORE
 from ..datasets.samples import Sample
 from ..shape import general_basis
-from ..shape.survival import (
+from ..shape.round_trip import (
     EXCERPTS_PER_CLASS,
     Excerpt,
-    Survival,
-    measure_survival,
+    RoundTrip,
+    measure_round_trip,
     take_excerpts,
 )
+from ..utils.choices import Choice
 
 # Below 384, the masks may survive, but the network draws their outlines less well.
 LONG_SIDES = (384, 512, 768, 1024, 1536, 2048)
@@ -27,7 +27,7 @@ WORTH_SHRINKING = 0.8
 # (Patch size, components), cheapest first. The last loses nothing.
 BASES = ((8, 16), (4, 10), (4, 16))
 # What every class must keep of itself, at a scale or in a basis.
-ENOUGH = Survival(iou=0.98, boundary_iou=0.95, objects=0.85)
+ENOUGH = RoundTrip(iou=0.98, boundary_iou=0.95, objects=0.85)
 # A class is thin if a quarter of the scale leaves less than this IoU.
 THIN_IOU = 0.75
 MAX_MASKS, SYMMETRY_MASKS, MIN_SYMMETRY_MASKS = 96, 24, 6
@@ -63,13 +63,13 @@ def choose_geometry(samples: Sequence[Sample], labels: Sequence[int]) -> Geometr
         excerpts,
         [side for side in LONG_SIDES if side <= WORTH_SHRINKING * usual_side],
     )
-    quarter = measure_survival(excerpts, lambda size: _zoom(long_side)(size) / 4)
+    quarter = measure_round_trip(excerpts, lambda size: _zoom(long_side)(size) / 4)
     is_thin = max(each.iou for each in quarter.values()) < THIN_IOU
     # The scale has had its test, so the basis is judged by what it loses beyond that.
     scaled = _worst(excerpts, long_side)
     for basis in BASES[is_thin:]:
         kept = _worst(excerpts, long_side, basis)
-        if _is_enough(Survival(*np.divide(kept, scaled).tolist())):
+        if _is_enough(RoundTrip(*np.divide(kept, scaled).tolist())):
             break
     basis_choice = Choice(
         'Basis',
@@ -115,16 +115,18 @@ def _zoom(long_side: int | None) -> Callable[[tuple[int, int]], float]:
 
 def _worst(
     excerpts: list[Excerpt], long_side: int | None, basis: tuple[int, int] | None = None
-) -> Survival:
-    results = measure_survival(excerpts, _zoom(long_side), general_basis(*basis) if basis else None)
-    return Survival(*np.min(list(results.values()), axis=0).tolist())
+) -> RoundTrip:
+    results = measure_round_trip(
+        excerpts, _zoom(long_side), general_basis(*basis) if basis else None
+    )
+    return RoundTrip(*np.min(list(results.values()), axis=0).tolist())
 
 
-def _is_enough(kept: Survival) -> bool:
+def _is_enough(kept: RoundTrip) -> bool:
     return all(has >= needs for has, needs in zip(kept, ENOUGH, strict=True))
 
 
-def _stated(kept: Survival) -> str:
+def _stated(kept: RoundTrip) -> str:
     scores = f'IoU {kept.iou:.3f} and boundary IoU {kept.boundary_iou:.3f}'
     return (
         scores

@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from ..choices import Choice
-from ..config_files import read_config
 from ..datasets.masks.legend import BACKGROUND
 from ..datasets.masks.regions import area_of
 from ..datasets.objects import read_objects
 from ..datasets.reading import read_data
 from ..datasets.samples import Data
-from ..errors import InputError
-from ..shape.survival import MIN_OBJECT_PIXELS
+from ..shape.round_trip import MIN_OBJECT_PIXELS
+from ..utils.choices import Choice
+from ..utils.config_files import read_config
+from ..utils.errors import InputError
 from .plan import Plan, because
 from .presets import Preset
 from .schedule import GPU_BATCH_FACTOR, choose_splits, choose_steps, loaders, run_settings

@@ -11,18 +11,18 @@ import numpy as np
 from mmengine.config import Config
 from mmengine.dataset import Compose
 
-from ..choices import Choice
-from ..config_files import config_scope
-from ..datasets.preflight import adapt_to_bands
+from ..datasets.preflight import adapt_to_channels
 from ..datasets.samples import Data, Sample
 from ..datasets.transforms import own_pipeline
 from ..engine.loading import build_model, usable_device
-from ..models.closed_form import fit_head
 from ..models.precision import tune_model
-from ..models.views import FeatureCache, views_of
-from ..progress import progress
 from ..shape import general_basis
-from ..shape.survival import measure_survival, take_excerpts
+from ..shape.round_trip import measure_round_trip, take_excerpts
+from ..training.closed_form import fit_head
+from ..training.views import FeatureCache, views_of
+from ..utils.choices import Choice
+from ..utils.config_files import config_scope
+from ..utils.progress import progress
 from .geometry import find_symmetry
 from .plan import Plan, because
 from .presets import DINOV2
@@ -101,7 +101,7 @@ def _choose_scale(data: Data, samples: Sequence[Sample], model: Any) -> tuple[in
         )
     chosen = [samples[index] for index in np.random.default_rng(0).permutation(len(samples))]
     config = Config(dict(model=copy.deepcopy(model)))
-    adapt_to_bands(config, data.photo_coding.channels)
+    adapt_to_channels(config, data.photo_coding.channels)
     with _quiet_log():
         network = build_model(config, None)
         network.init_weights()
@@ -141,7 +141,7 @@ def _suitability(samples: Sequence[Sample], labels: list[int], long_side: int) -
     )
     excerpts = take_excerpts(masks, labels, rng)
     # Its features place an edge only to about half a patch.
-    kept = measure_survival(excerpts, lambda size: long_side / max(size), general_basis(PATCH, 4))
+    kept = measure_round_trip(excerpts, lambda size: long_side / max(size), general_basis(PATCH, 4))
     best = np.mean([each.iou for each in kept.values()])
     if best >= SUITED_IOU:
         return 'Its features tell objects apart with no training.'

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from ..choices import Choice
+from ..utils.choices import Choice
 
 WIDTH = 100
 INDENT = '    '

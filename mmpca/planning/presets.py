@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from ..choices import Choice
+from ..utils.choices import Choice
 
 MOBILENET = 'mobilenetv4_conv_small.e2400_r224_in1k'
 RESNET = 'resnet18.a1_in1k'

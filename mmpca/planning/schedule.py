@@ -4,10 +4,10 @@ import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from ..choices import Choice
-from ..config_files import CONFIG_FOLDER, read_config
 from ..datasets.samples import Data, Sample
-from ..errors import InputError
+from ..utils.choices import Choice
+from ..utils.config_files import CONFIG_FOLDER, read_config
+from ..utils.errors import InputError
 from .plan import Code, because
 
 # With fewer independent images, holding some out costs more than their noisy score is worth.

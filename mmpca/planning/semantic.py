@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..choices import Choice
+from ..datasets.crops import CACHE_BYTES
 from ..datasets.masks.legend import has_background
 from ..datasets.samples import Data, Sample
-from ..datasets.windows import CACHE_BYTES
-from ..errors import InputError, first_few
+from ..utils.choices import Choice
+from ..utils.errors import InputError, first_few
 from .geometry import Geometry, choose_geometry, find_symmetry
 from .plan import Because, Plan, because
 from .presets import Needs, Network, Preset

@@ -7,13 +7,13 @@ from PIL import Image
 
 from ..datasets.samples import Data
 from ..datasets.unlabelled import model_label_name, unlabelled_images
+from ..engine.image_stream import Job, predict_jobs
 from ..engine.model_file import load
-from ..engine.photo_stream import Job, predict_jobs
 from ..engine.prediction import Prediction
-from ..errors import InputError, first_few
-from ..progress import progress
+from ..utils.atomic import atomic_path, write_atomic
+from ..utils.errors import InputError, first_few
+from ..utils.progress import progress
 from ..visualization.encoding import png_bytes
-from ..whole_files import draft_of, write_whole
 
 FOLDER, TEACHER_FILE = 'model-labelled', 'teacher.txt'
 
@@ -37,15 +37,15 @@ def label_with(teacher: str, data: Data, work_dir: Path) -> Path:
         for image in images
         for page in model.coding.pages_of(image.path)
     ]
-    with draft_of(folder) as draft:
+    with atomic_path(folder) as draft:
 
         def write(job: Job, pixels: object, result: Prediction) -> None:
-            write_whole(draft / job.stem, png_bytes(Image.fromarray(numbers[result.labels])))
+            write_atomic(draft / job.stem, png_bytes(Image.fromarray(numbers[result.labels])))
 
         outcomes = predict_jobs(model, jobs, write, needs_pixels=False)
         for error in filter(None, progress(outcomes, 'Labelling', len(jobs))):
             raise error
-        write_whole(draft / TEACHER_FILE, teacher)
+        write_atomic(draft / TEACHER_FILE, teacher)
     print(f'{teacher} has labelled {len(jobs)} images. Its masks are in {folder}')
     return folder
 

@@ -6,7 +6,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from ..errors import InputError
+from ..utils.errors import InputError
 from .masks import Array, as_binary, same_kind
 
 # The paper's canvas, and its scale for horses.

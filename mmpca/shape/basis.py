@@ -10,8 +10,8 @@ import safetensors.torch
 import torch
 from torch import nn
 
-from ..errors import InputError
-from ..whole_files import write_whole
+from ..utils.atomic import write_atomic
+from ..utils.errors import InputError
 from .masks import Array, as_binary, same_kind
 from .patches import from_patches, grid_size, to_patches
 
@@ -142,7 +142,7 @@ class ShapeBasis(nn.Module):
             path: The file. Missing folders are created.
         """
         metadata = {'format': FORMAT, 'format_version': str(FORMAT_VERSION)}
-        write_whole(Path(path), safetensors.torch.save(self.state_dict(), metadata))
+        write_atomic(Path(path), safetensors.torch.save(self.state_dict(), metadata))
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> 'ShapeBasis':

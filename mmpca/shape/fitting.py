@@ -9,7 +9,7 @@ import numpy as np
 import psutil
 import torch
 
-from ..errors import InputError
+from ..utils.errors import InputError
 from .alignment import perturb_shape
 from .basis import ShapeBasis
 from .masks import Array, as_binary

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..errors import InputError
+from ..utils.errors import InputError
 from .alignment import align_shape
 from .basis import ShapeBasis
 from .fitting import check_basis_size, fit_basis

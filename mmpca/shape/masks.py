@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import torch
 
-from ..errors import InputError, first_few
+from ..utils.errors import InputError, first_few
 
 Array = np.ndarray | torch.Tensor
 

@@ -3,7 +3,7 @@
 import numpy as np
 import scipy.linalg
 
-from ..errors import InputError
+from ..utils.errors import InputError
 from .masks import Array, to_numpy
 
 # float32 counts exactly up to here.

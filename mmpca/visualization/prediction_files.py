@@ -10,18 +10,18 @@ from typing import Any
 
 import numpy as np
 
+from ..datasets.image_coding import ImageCoding
 from ..datasets.images import photo_size
-from ..datasets.photo_coding import PhotoCoding
 from ..datasets.tiff_rows import geo_tags
 from ..engine.image_files import require_apart
-from ..engine.photo_stream import Job, predict_jobs
+from ..engine.image_stream import Job, predict_jobs
 from ..engine.prediction import Prediction
 from ..engine.predictor import Predictor
 from ..engine.video import VIDEO_SUFFIXES, Video
-from ..errors import InputError
-from ..output_folder import OutputFolder
-from ..output_names import unique_stems
-from ..progress import progress
+from ..utils.errors import InputError
+from ..utils.output_folder import OutputFolder
+from ..utils.output_names import unique_stems
+from ..utils.progress import progress
 from .annotations import coco_entry, coco_file, labelme_file
 from .encoding import jpeg_bytes, png_bytes, tiff_bytes
 from .pictures import cutout_picture, mask_picture, overlay_picture, soft_cutout_picture
@@ -151,7 +151,7 @@ class PredictionFiles:
             return job.path.absolute().as_posix()
 
 
-def _jobs(path: Path, stem: str, coding: PhotoCoding) -> list[Job]:
+def _jobs(path: Path, stem: str, coding: ImageCoding) -> list[Job]:
     """One, or one for each slice of a stack."""
     try:
         size, pages = photo_size(path), coding.pages_of(path)

@@ -16,8 +16,8 @@ from support import REPOSITORY, fused_options, noise_photo, tiny_config
 import mmpca
 from mmpca import InputError
 from mmpca.cli import main
+from mmpca.datasets.image_coding import ImageCoding
 from mmpca.datasets.images import read_photo
-from mmpca.datasets.photo_coding import PhotoCoding
 from mmpca.engine import onnx_int8
 from mmpca.engine.onnx_export import export_onnx
 from mmpca.engine.onnx_frame import add_frame
@@ -57,7 +57,7 @@ def test_the_file_scales_and_predicts_as_the_model_does(trained, shape_folder):
     bands=st.sampled_from([1, 5]),
 )
 def test_the_frame_prepares_deep_images_and_resizes_as_predict_does(size, long_side, bands):
-    coding = PhotoCoding(bands, 'float', [10] * bands, [200] * bands)
+    coding = ImageCoding(bands, 'float', [10] * bands, [200] * bands)
     network = onnx.parser.parse_model("""<ir_version: 9, opset_import: ["": 18]>
         net (float[n, h, w, c] scaled) => (float[n, c, h, w] scores) {
             scores = Transpose<perm=[0, 3, 1, 2]>(scaled) }""")

@@ -14,8 +14,8 @@ from PIL import Image
 from support import noise_photo, save
 
 from mmpca.cli import main
-from mmpca.output_names import unique_stems
 from mmpca.shape import iou
+from mmpca.utils.output_names import unique_stems
 from mmpca.visualization.pictures import mask_picture
 
 

@@ -13,7 +13,7 @@ from PIL import Image
 from support import CONFIGS, REPOSITORY, python, train
 
 from mmpca.cli import main
-from mmpca.config_files import find_config, packaged_configs
+from mmpca.utils.config_files import find_config, packaged_configs
 
 STOCK_TOOLS = Path(mmseg.__file__).parent / '.mim' / 'tools'
 # Each script gets a process with nothing of ours or OpenMMLab's, but the slow imports are shared.

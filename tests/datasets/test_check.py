@@ -23,10 +23,10 @@ from support import python, save, tiny_config
 
 from mmpca import InputError
 from mmpca.cli import main
-from mmpca.config_files import read_config
 from mmpca.datasets import MaskFolderDataset, reading, survey
 from mmpca.datasets.preflight import fit_config_to_data, fit_config_to_model
 from mmpca.datasets.reading import read_data
+from mmpca.utils.config_files import read_config
 
 
 def test_check_prints_the_format_splits_and_classes_and_draws_them(capsys):

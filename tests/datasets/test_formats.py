@@ -39,7 +39,7 @@ from mmpca.datasets.objects import read_objects
 from mmpca.datasets.reading import read_data
 from mmpca.datasets.samples import labels_of
 from mmpca.datasets.shape_sources import shapes_in_folder
-from mmpca.output_folder import OutputFolder
+from mmpca.utils.output_folder import OutputFolder
 
 TRAINING_FILE = 'annotations/instances_train.json'
 

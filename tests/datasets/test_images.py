@@ -17,11 +17,11 @@ from support import make_runner, noise_photo, save, tiny_config, train
 
 from mmpca import InputError
 from mmpca.datasets import JitterColour, MaskFolderDataset, RandomWindow, ResizeLongSide
+from mmpca.datasets.image_coding import ImageCoding
 from mmpca.datasets.images import photo_size, read_photo, read_pixels
-from mmpca.datasets.photo_coding import PhotoCoding
 from mmpca.datasets.preflight import fit_config_to_data, fit_config_to_model
 from mmpca.datasets.reading import read_data
-from mmpca.models.bands import weights_for_bands
+from mmpca.models.channels import weights_for_bands
 
 LOAD = [dict(type='LoadImageFromFile'), dict(type='LoadMask')]
 
@@ -95,9 +95,9 @@ def test_the_range_is_learnt_from_the_training_split_alone(tmp_path):
 @pytest.mark.parametrize(
     ('coding', 'pixels', 'message'),
     [
-        (PhotoCoding(6, '8-bit'), np.zeros((2, 2, 3), 'u1'), 'x has 3 bands.*takes 6'),
-        (PhotoCoding(3, '8-bit'), np.full((2, 2), 4000, 'u2'), 'up to 4000.*8-bit'),
-        (PhotoCoding(1, 'integer', [0], [4095]), np.zeros((2, 2), 'u1'), 'uint8.*integer'),
+        (ImageCoding(6, '8-bit'), np.zeros((2, 2, 3), 'u1'), 'x has 3 bands.*takes 6'),
+        (ImageCoding(3, '8-bit'), np.full((2, 2), 4000, 'u2'), 'up to 4000.*8-bit'),
+        (ImageCoding(1, 'integer', [0], [4095]), np.zeros((2, 2), 'u1'), 'uint8.*integer'),
     ],
 )
 def test_an_image_unlike_the_training_images_is_refused(coding, pixels, message):
@@ -197,7 +197,7 @@ def test_six_bands_and_three_classes_train_and_test_with_no_option(tmp_path):
     assert torch.allclose(first, weights_for_bands(pretrained, 6), atol=0.05)
     assert not torch.equal(first, weights_for_bands(pretrained, 6))
     meta = torch.load('run/epoch_1.pth')['meta']['dataset_meta']
-    assert PhotoCoding(**meta['photo_coding']) == read_data(root).photo_coding
+    assert ImageCoding(**meta['photo_coding']) == read_data(root).photo_coding
     runner.model.cfg = config
     found = inference_model(runner.model.eval(), str(root / 'images/s6.tif'))
     [expected] = runner.model.test_step(pseudo_collate([runner.test_dataloader.dataset[0]]))

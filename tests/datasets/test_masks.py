@@ -10,9 +10,9 @@ from support import noise_photo, real_data, save, shapes
 
 from mmpca import InputError
 from mmpca.datasets import MaskFolderDataset
+from mmpca.datasets.image_coding import ImageCoding
 from mmpca.datasets.images import read_photo
 from mmpca.datasets.pages import turn_upright
-from mmpca.datasets.photo_coding import PhotoCoding
 from mmpca.shape import iou
 
 SIZE = (96, 128)
@@ -250,7 +250,7 @@ def test_photos_in_any_mode_read_as_8_bit_colour(tmp_path, mode, suffix):
         else Image.fromarray(expected).convert(mode)
     )
     path = save(tmp_path / f'é 1.{suffix}', image)
-    assert np.abs(PhotoCoding().preview(read_photo(path)) - expected.astype(int)).mean() < 2
+    assert np.abs(ImageCoding().preview(read_photo(path)) - expected.astype(int)).mean() < 2
 
 
 ORANGE, WHITE = (255, 50, 0), (255, 255, 255)

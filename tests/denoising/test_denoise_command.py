@@ -6,10 +6,10 @@ from PIL import Image
 from support import save, shapes
 
 from mmpca import cli
-from mmpca.config_files import read_config
 from mmpca.denoising.denoiser import Denoiser
 from mmpca.noise import salt_and_pepper
 from mmpca.shape import iou
+from mmpca.utils.config_files import read_config
 
 SHAPE = shapes(1, (150, 200), seed=5)[0]
 NOISY = salt_and_pepper(SHAPE, 0.08, rng=np.random.default_rng(0))

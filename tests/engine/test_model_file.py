@@ -22,9 +22,9 @@ import mmpca
 from mmpca import InputError
 from mmpca.cli import main
 from mmpca.engine.predictor import Predictor
-from mmpca.model_format import description_in, description_text
-from mmpca.models.description import describe
-from mmpca.models.trust import require_harmless
+from mmpca.modelfile.description import describe
+from mmpca.modelfile.validation import require_harmless
+from mmpca.utils.model_format import description_in, description_text
 
 
 @pytest.fixture
@@ -197,7 +197,7 @@ def test_a_config_that_contradicts_its_checkpoint_is_refused(trained, config, ch
 
 def test_another_test_scale_is_allowed_and_logged(trained, config, monkeypatch):
     logged = []
-    monkeypatch.setattr('mmpca.models.contradictions.print_log', lambda t, **_: logged.append(t))
+    monkeypatch.setattr('mmpca.modelfile.agreement.print_log', lambda t, **_: logged.append(t))
     config.test_dataloader.dataset.pipeline.insert(1, dict(type='ResizeLongSide', size=96))
     assert Predictor(config, trained.checkpoint)(trained.test_pairs[0].photo).any()
     assert logged == ['The test scale is ResizeLongSide(size=96), but was native in training.']

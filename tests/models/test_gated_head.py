@@ -5,8 +5,8 @@ from mmseg.registry import MODELS
 from support import shapes
 
 from mmpca import InputError
-from mmpca.config_files import read_config
 from mmpca.models.gated_head import _blurred
+from mmpca.utils.config_files import read_config
 
 NAME = 'denoise_pcaunet-gated_r18_horse_all'
 

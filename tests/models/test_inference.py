@@ -15,9 +15,9 @@ from support import fused_options, sample_with, tiny_config
 
 from mmpca.benchmarking.footprint import peak_bytes
 from mmpca.engine.loading import build_model
-from mmpca.models import PCADecodeHead, banded_loss, scores
+from mmpca.models import PCADecodeHead, chunked_loss, scores
 from mmpca.models.precision import tune_model
-from mmpca.models.windows import blended_rows, plan_windows
+from mmpca.models.tiles import blended_rows, plan_windows
 from mmpca.shape import general_basis
 from mmpca.shape.winners import Winners
 
@@ -139,7 +139,7 @@ def test_the_loss_in_bands_has_the_dense_value_and_gradient(monkeypatch):
     labels[:, :5] = 255
     outcomes, kept = [], []
     for floats in (2**30, 9000):
-        monkeypatch.setattr(banded_loss, 'CPU_FLOATS', floats)
+        monkeypatch.setattr(chunked_loss, 'CPU_FLOATS', floats)
         sizes = []
         with torch.autograd.graph.saved_tensors_hooks(
             lambda t, s=sizes: s.append(t.numel()) or t, lambda t: t

@@ -37,7 +37,7 @@ def tiny_preset():
     ):
         for name, value in dict(DINOV2=TINY_VIT, LAYERS=(0, 1), SCALES=(112, 140)).items():
             patch.setattr(instant, name, value)
-        patch.setattr('mmpca.models.closed_form.PENALTIES', (10, 300))
+        patch.setattr('mmpca.training.closed_form.PENALTIES', (10, 300))
         yield console
 
 
@@ -78,7 +78,7 @@ def test_the_other_commands_work_on_it(run, capsys):
 def test_the_trial_of_scales_and_the_fit_both_use_the_fast_precision(run, monkeypatch):
     used = set()
     monkeypatch.setattr('mmpca.models.precision.best_dtype', lambda device: torch.bfloat16)
-    monkeypatch.setattr('mmpca.models.views.dtype_of', lambda model: used.add(dtype_of(model)))
+    monkeypatch.setattr('mmpca.training.views.dtype_of', lambda model: used.add(dtype_of(model)))
     with tiny_preset() as console:
         main(['train', str(run.root), '--preset', 'instant'])
     assert used == {torch.bfloat16}

@@ -10,10 +10,10 @@ from mmengine.config import Config
 from planning_support import discs, lines, write_set
 from support import count_parameters, real_data
 
-from mmpca.choices import Choice, choices_in
 from mmpca.cli import main
 from mmpca.planning.plan import Plan, because
 from mmpca.planning.schedule import choose_steps
+from mmpca.utils.choices import Choice, choices_in
 
 
 def plan(root, *flags):

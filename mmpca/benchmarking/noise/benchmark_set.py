@@ -11,8 +11,8 @@ import numpy as np
 import safetensors.numpy
 
 from ...baselines.morphology import Cleanup
-from ...errors import InputError
-from ...whole_files import write_whole
+from ...utils.atomic import write_atomic
+from ...utils.errors import InputError
 
 FORMAT, FORMAT_VERSION = 'mmpca.noise-bench', 1
 SETTINGS = ('aligned', 'unaligned')
@@ -81,7 +81,7 @@ def save_set(path: Path, settings: list[Setting], origin: dict[str, Any]) -> Non
         details[setting.name] = list(setting.cleanups.items())
     header = dict(format=FORMAT, format_version=FORMAT_VERSION, origin=origin, noises=details)
     # One entry, because safetensors orders several at random, and equal sets would differ.
-    write_whole(path, safetensors.numpy.save(arrays, {'mmpca': json.dumps(header)}))
+    write_atomic(path, safetensors.numpy.save(arrays, {'mmpca': json.dumps(header)}))
 
 
 def load_setting(path: Path, name: str) -> Setting:

@@ -9,8 +9,8 @@ import numpy as np
 from ...baselines.morphology import Cleanup, score_cleanups
 from ...denoising.scenes import aligned_scene
 from ...noise import NOISES, Scene, corrupt
-from ...progress import progress
 from ...shape import iou
+from ...utils.progress import progress
 from .benchmark_set import BINS, CLEAN, SETTINGS, Case, Setting
 
 BIN_EDGES = (0.5, 0.6, 0.7, 0.8, 0.9)

@@ -6,8 +6,8 @@ from pathlib import Path
 from mmengine.logging import print_log
 
 from ...denoising.scenes import read_scenes, shape_digest
-from ...errors import InputError
 from ...models.weights import dataset_meta_in
+from ...utils.errors import InputError
 from ..contestants import Entry
 from .benchmark_set import load_setting
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...datasets.shape_sources import read_binary_mask
 from ...denoising.denoiser import Denoiser
-from ...errors import InputError, first_few
+from ...utils.errors import InputError, first_few
 from .benchmark_set import Case, Setting
 
 Method = Callable[[Sequence[Case], Sequence[np.ndarray]], Sequence[np.ndarray]]

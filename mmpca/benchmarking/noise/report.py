@@ -4,8 +4,8 @@ import json
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
+from ...utils.atomic import atomic_paths
 from ...visualization.denoising import curves_figure, sheet_figure
-from ...whole_files import drafts_of
 from .benchmark_set import BINS, CLEAN, Case, Setting
 from .methods import UNCHANGED, Method
 from .scoring import Scores, bin_table, milliseconds_per_mask, score, summary_table, title_of
@@ -22,7 +22,7 @@ def write_report(
     timed: Mapping[str, Method],
 ) -> str:
     """Write `FILES` into `out`. Returns the table of noises and methods."""
-    with drafts_of(*(out / name for name in FILES)) as drafts:
+    with atomic_paths(*(out / name for name in FILES)) as drafts:
         return _write(drafts, setting, cases, scored, timed)
 
 

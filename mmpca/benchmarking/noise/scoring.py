@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from ...progress import progress
 from ...shape import iou
-from ...tables import markdown_table
+from ...utils.progress import progress
+from ...utils.tables import markdown_table
 from ..timing import time_in_turn
 from .benchmark_set import BINS, CLEAN, Case, Setting
 from .methods import Method

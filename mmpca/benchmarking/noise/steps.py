@@ -7,15 +7,15 @@ from typing import Any
 
 from PIL import Image
 
-from ...config_files import read_config
 from ...denoising.denoiser import Denoiser
 from ...denoising.scenes import read_scenes, with_predictions
-from ...errors import InputError, refuse_to_replace, require_new_file, writing_to
 from ...noise import NOISES
-from ...output_names import unique_stems
-from ...progress import progress
-from ...tables import markdown_table
-from ...whole_files import draft_of
+from ...utils.atomic import atomic_path
+from ...utils.config_files import read_config
+from ...utils.errors import InputError, refuse_to_replace, require_new_file, writing_to
+from ...utils.output_names import unique_stems
+from ...utils.progress import progress
+from ...utils.tables import markdown_table
 from ..contestants import read_entries
 from .benchmark_set import BINS, SETTINGS, Setting, load_setting, save_set
 from .building import build_setting
@@ -124,7 +124,7 @@ def export(options: argparse.Namespace) -> None:
     settings = _settings(options)
     refuse_to_replace(*(options.out / setting.name for setting in settings))
     for setting in settings:
-        with writing_to(options.out), draft_of(options.out / setting.name) as folder:
+        with writing_to(options.out), atomic_path(options.out / setting.name) as folder:
             cases = setting.chosen(options.per_bin)
             for case in progress(cases, f'Writing {setting.name} masks', len(cases)):
                 path = folder / case.file_name

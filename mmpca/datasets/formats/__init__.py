@@ -1,7 +1,7 @@
 """A module for each format. Its `find` returns a `Listing`, or None if the folder is not of it."""
 
-from ...errors import InputError, first_few
-from ...output_folder import RECORD
+from ...utils.errors import InputError, first_few
+from ...utils.output_folder import RECORD
 from . import coco, folders, label_studio, labelme, voc, yolo
 from .listing import Listing, Search
 

@@ -4,7 +4,7 @@ import csv
 import os
 import re
 
-from ...errors import InputError
+from ...utils.errors import InputError
 from ..masks.drawing import IGNORE_NAME
 from ..masks.legend import Legend, LegendEntry, voc_colour
 from ..scan import base_name, read_lines

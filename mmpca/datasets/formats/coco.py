@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Any
 
-from ...errors import InputError
+from ...utils.errors import InputError
 from ..masks.drawing import Drawing, Figure
 from ..scan import (
     FileIndex,

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from itertools import chain
 from pathlib import Path
 
-from ...errors import InputError, first_few
+from ...utils.errors import InputError, first_few
 from ..scan import SPLIT_WORDS, base_name, name_of, parent_of, split_named_in, words_in
 from .class_tables import add_legends
 from .listing import Item, Listing, Search

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ...errors import InputError
+from ...utils.errors import InputError
 from ..masks.drawing import Drawing, Figure
 from ..masks.file import MaskFile
 from ..masks.regions import encode_mask

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from ...errors import InputError
+from ...utils.errors import InputError
 from ..masks.drawing import IGNORE_NAME, Drawing, Figure
 from ..masks.regions import encode_mask
 from ..pages import check_size

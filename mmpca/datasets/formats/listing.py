@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from ...errors import InputError
+from ...utils.errors import InputError
 from ..masks.drawing import Drawing
 from ..masks.legend import Legend
 from ..problems import Problems

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import NamedTuple
 
-from ...errors import InputError
+from ...utils.errors import InputError
 
 USUAL_SUFFIX = '_mask'
 TOKEN = re.compile(r'[A-Z]?[a-z]+|[A-Z]+|\d+|.')

@@ -2,7 +2,7 @@
 
 import re
 
-from ...errors import InputError
+from ...utils.errors import InputError
 from ..masks.legend import Legend, LegendEntry, voc_colour
 from .class_tables import add_legends
 from .folders import files_in, pair_kinds

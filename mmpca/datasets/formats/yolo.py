@@ -6,7 +6,7 @@ from typing import Any
 
 import yaml
 
-from ...errors import InputError, first_few
+from ...utils.errors import InputError, first_few
 from ..masks.drawing import Drawing, Figure
 from ..scan import (
     SPLIT_WORDS,

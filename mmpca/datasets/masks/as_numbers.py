@@ -3,7 +3,7 @@
 import statistics
 from collections import Counter
 
-from ...errors import InputError
+from ...utils.errors import InputError
 from .coding import IGNORE, MaskCoding
 from .file import BLACK, GREY, colour_of, tone_of
 from .legend import voc_colour

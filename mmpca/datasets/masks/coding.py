@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ...errors import InputError, first_few
+from ...utils.errors import InputError, first_few
 from ..images import open_pages
 from ..pages import turn_upright
 from .file import BLACK, CLEAR, MaskFile, colour_of, distinct, tone_of, value_of

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from ...errors import InputError
+from ...utils.errors import InputError
+from ..image_coding import PhotoFacts
 from ..pages import check_size, turn_upright
-from ..photo_coding import PhotoFacts
 from .frame import same_aspect, size_in_frame
 from .regions import area_of, decode_mask, encode_mask, packed, visible_areas
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ...errors import InputError
+from ...utils.errors import InputError
 from ..images import read_page
 from ..pages import Page, turn_upright
 

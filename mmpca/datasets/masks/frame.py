@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-from ...errors import InputError
-from ..photo_coding import PhotoFacts
+from ...utils.errors import InputError
+from ..image_coding import PhotoFacts
 
 MAX_ASPECT_DIFFERENCE = 0.02
 FRAMES = ('upright', 'stored')

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from ...errors import InputError, first_few
+from ...utils.errors import InputError, first_few
 from .coding import MaskCoding
 from .file import BLACK, CLEAR, tone_of, value_of
 from .summary import MaskSummary

@@ -2,7 +2,7 @@
 
 from typing import Any, NoReturn
 
-from ...errors import InputError
+from ...utils.errors import InputError
 from .as_binary import are_cutouts, as_binary, binary_coding, obstacle_to_binary
 from .as_colours import as_colours
 from .as_numbers import are_object_ids, as_ids, as_objects, obstacle_to_ids, palettes_hold_ids

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from ..image_coding import file_digest
 from ..images import open_pages
-from ..photo_coding import file_digest
 from .file import BLACK, CLEAR, MaskFile, distinct
 
 # More tones than this are not kept.

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ...errors import first_few
+from ...utils.errors import first_few
 from .coding import MaskCoding
 from .file import BLACK, CLEAR, WHITE, colour_of, value_of
 from .legend import BACKGROUND, Colour

@@ -1,0 +1,1 @@
+"""What a trained model is, and checking, reading and writing its file."""

@@ -1,0 +1,70 @@
+"""Finding and reading a config, by its path or by the name of a packaged one."""
+
+import difflib
+import importlib.util
+from pathlib import Path
+from typing import Any
+
+from mmengine.config import Config
+from mmengine.registry import DefaultScope
+
+from .config_options import change_config
+from .errors import InputError
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+# Inside the package once it is installed, and beside it in a checkout.
+CONFIG_FOLDER = (
+    _PACKAGE / 'configs' if (_PACKAGE / 'configs').is_dir() else _PACKAGE.parent / 'configs'
+)
+
+
+def packaged_configs() -> dict[str, Path]:
+    paths = CONFIG_FOLDER.rglob('*.py')
+    return dict(sorted((path.stem, path) for path in paths if '_base_' not in path.parts))
+
+
+def find_config(name: str) -> Path:
+    path = Path(name).expanduser()
+    if path.is_file():
+        return path
+    packaged, stem = packaged_configs(), path.name.removesuffix('.py')
+    # A missing file in the user's own folder is a mistake, even if it has a packaged name.
+    if stem in packaged and path.parent in (
+        Path(),
+        packaged[stem].parent.relative_to(CONFIG_FOLDER.parent),
+    ):
+        return packaged[stem]
+    hint = ''.join(
+        f'did you mean {close}? ' for close in difflib.get_close_matches(stem, packaged, 1)
+    )
+    raise InputError(
+        f'{name} is neither a file nor a packaged config: {hint}`mmpca config` lists those.'
+    )
+
+
+def read_config(name: str, options: dict[str, Any] | None = None) -> Config:
+    path = find_config(name)
+    try:
+        config = Config.fromfile(path)
+    except Exception as error:  # a config is Python, and can raise anything
+        reason = ' '.join(str(error).split())
+        raise InputError(
+            f'Cannot read the config {path}: {type(error).__name__}: {reason}'
+        ) from error
+    if is_for_mmdet(config) and not importlib.util.find_spec('mmdet'):
+        raise InputError(f'{path} needs MMDetection: pip install mmdet')
+    change_config(config, options or {})
+    return config
+
+
+def is_for_mmdet(config: Config) -> bool:
+    return config.get('default_scope') == 'mmdet'
+
+
+def is_two_step(config: Config) -> bool:
+    return str(config.get('model', {}).get('type')).endswith('TwoStepSegmentor')
+
+
+def config_scope(config: Config) -> Any:
+    """A context in which the config's type names are found."""
+    return DefaultScope.overwrite_default_scope(config.get('default_scope', 'mmseg'))

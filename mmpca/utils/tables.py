@@ -1,0 +1,36 @@
+"""Tables as Markdown and CSV, in which users' text stays text."""
+
+import csv
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from .atomic import atomic_path
+
+
+def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = [_line(header), '|' + '---|' * len(header), *map(_line, rows)]
+    return '\n'.join(lines) + '\n'
+
+
+def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    # The byte order mark makes spreadsheets read accents.
+    with (
+        atomic_path(path) as draft,
+        draft.open('w', newline='', encoding='utf-8-sig', errors='replace') as file,
+    ):
+        csv.writer(file).writerows([header, *(map(_csv_cell, row) for row in rows)])
+
+
+def _csv_cell(value: object) -> str:
+    if not isinstance(value, str):
+        return f'{value:.6f}'
+    # A spreadsheet would run such a name as a formula.
+    return f"'{value}" if value.lstrip().startswith(('=', '+', '-', '@')) else value
+
+
+def _line(cells: Sequence[str]) -> str:
+    # An underscore inside a word is no markup.
+    markup = r'[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])'
+    texts = (re.sub(markup, r'\\\g<0>', ' '.join(cell.split())) for cell in cells)
+    return f'| {" | ".join(texts)} |'

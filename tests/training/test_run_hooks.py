@@ -1,0 +1,129 @@
+"""The hooks and the optimiser of planned runs, on the real Runner."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from mmengine.evaluator import BaseMetric
+from mmengine.optim import build_optim_wrapper
+from planning_support import discs, lines, write_set
+from support import load_config, make_runner, real_data, tiny_config, train
+
+from mmpca import InputError
+from mmpca.evaluation.class_scores import ClassScores
+from mmpca.evaluation.shape_metric import Findings
+from mmpca.training.round_trip import MaskSurvivalHook
+from mmpca.visualization.report import INSTEAD_OF_BLACK, Report
+
+
+def shrinking(root, size):
+    config = tiny_config(root, 'run', {'model.decode_head.num_components': 128})
+    for loader, place in ((config.train_dataloader, 2), (config.test_dataloader, 1)):
+        loader.dataset.pipeline.insert(place, dict(type='ResizeLongSide', size=size))
+    return config
+
+
+def test_a_scale_that_loses_the_objects_stops_the_run(tmp_path):
+    root = write_set(tmp_path / 'data', discs(4, (640, 960), 2, number=20))
+    with pytest.raises(InputError, match=r'resize to 10%.*lose 100%.*mmpca train .*data'):
+        train(shrinking(root, 96))
+
+
+def test_one_large_object_does_not_hide_the_loss_of_many_small_ones(tmp_path):
+    masks = np.maximum(list(discs(4, (640, 960), 2, number=20)), list(discs(4, (640, 960), 99)))
+    with pytest.raises(InputError, match='destroys the masks'):
+        train(shrinking(write_set(tmp_path / 'data', masks), 96))
+
+
+def test_a_basis_that_loses_lines_stops_the_run_and_a_finer_one_does_not(tmp_path):
+    config = tiny_config(
+        write_set(tmp_path / 'data', lines(6, (64, 80))), 'run', {'custom_hooks': []}
+    )
+    with pytest.raises(InputError, match=r"16-pixel patches.*lower the head's patch_size"):
+        train(config)
+    config.model.decode_head.patch_size = 4
+    assert train(config).iter > 0
+
+
+@pytest.mark.parametrize(
+    ('name', 'folder', 'is_stopped'),
+    [
+        ('pcaunet_r50_custom', 'stare', True),
+        ('pcaunet_r50_horse', 'weizmann_horse_db', False),
+        ('pcaunet_r18_camvid', 'camvid11', False),
+    ],
+)
+def test_packaged_configs_on_real_data(name, folder, is_stopped):
+    config = load_config(
+        name, {'work_dir': 'run', 'train_dataloader.dataset.data_root': str(real_data(folder))}
+    )
+    config.model.backbone.update(depth=18, stem_channels=4, base_channels=4)  # it is never run
+    runner = make_runner(config)
+    if is_stopped:
+        with pytest.raises(InputError, match='destroys the masks'):
+            MaskSurvivalHook().before_train(runner)
+    else:
+        MaskSurvivalHook().before_train(runner)
+        assert 'The masks keep an IoU of 0.9' in Path(runner.logger.log_file).read_text('utf-8')
+
+
+class Scripted(BaseMetric):
+    """Gives the next of its scores at each validation."""
+
+    def __init__(self, scores):
+        super().__init__(prefix='made')
+        self.scores = iter(scores)
+
+    def process(self, data_batch, data_samples):
+        self.results.append(0)
+
+    def compute_metrics(self, results):
+        return {'up': next(self.scores)}
+
+
+def test_the_best_weights_are_kept_and_not_the_last(config):
+    config.update(val_dataloader=config.test_dataloader, val_cfg={}, val_evaluator=[])
+    config.merge_from_dict(
+        {'train_cfg.max_epochs': 3, 'default_hooks.checkpoint.max_keep_ckpts': 3}
+    )
+    config.custom_hooks = [dict(type='BestWeightsHook', metric='made/up')]
+    runner = make_runner(config)
+    runner.val_evaluator.metrics.append(Scripted([0.1, 0.9, 0.5, 0.9]))
+    runner.train()
+    name = 'decode_head.conv_seg.weight'
+    best, last = (
+        torch.load(f'{config.work_dir}/epoch_{n}.pth')['state_dict'][name] for n in (2, 3)
+    )
+    kept = runner.model.state_dict()[name]
+    assert torch.equal(kept, best) and not torch.equal(kept, last)
+
+
+def test_a_config_with_the_stock_metric_gets_a_report_and_the_same_scores(trained, config):
+    config.update(test_evaluator=dict(type='IoUMetric'), load_from=trained.checkpoint)
+    runner = make_runner(config)
+    assert set(runner.test()) - {'time', 'data_time'} == {'aAcc', 'mIoU', 'mAcc'}
+    assert 'Confusion matrix' in Path(runner.log_dir, 'report.html').read_text('utf-8')
+
+
+@pytest.mark.parametrize(('first', 'is_drawn'), [('background', False), ('class_0', True)])
+def test_the_report_takes_a_black_class_for_a_background_only_by_its_name(first, is_drawn):
+    classes = ClassScores([first, 'road', 'car'], np.eye(3, dtype=int))
+    Report('run', findings=Findings(1, classes, [], [[0, 0, 0]], 255)).write(Path('report.html'))
+    page = Path('report.html').read_text('utf-8')
+    assert (', '.join(map(str, INSTEAD_OF_BLACK)) in page) == is_drawn
+
+
+def test_grouping_changes_no_parameters_settings():
+    model = torch.nn.Sequential(*(torch.nn.Linear(2, 2) for _ in range(4)))
+    options = dict(
+        optimizer=dict(type='AdamW', lr=0.1), paramwise_cfg=dict(custom_keys={'3': dict(lr_mult=5)})
+    )
+    stock, grouped = (
+        build_optim_wrapper(model, options | extra).optimizer.param_groups
+        for extra in ({}, dict(constructor='GroupingConstructor'))
+    )
+    rates = [
+        {p: group['lr'] for group in groups for p in group['params']} for groups in (stock, grouped)
+    ]
+    assert rates[0] == rates[1] and len(grouped) == 2
