@@ -1,5 +1,4 @@
-"""From a data set to an ordinary config, by rules that each give their reason.
+"""From a folder of data to an ordinary config that gives the reason for each of its choices.
 
-`semantic.plan_semantic` and `instances.plan_instances` are the entry points. This module and
-`presets` import nothing heavy, so that the commands can list the presets at once.
+Start at `planner.make_plan`.
 """

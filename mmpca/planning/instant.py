@@ -37,11 +37,11 @@ MOST_MIRRORED, MOST_CACHED = 20, 100
 SUITED_IOU = 0.8
 
 
-def plan_instant(data: Data, options: Mapping[str, Any]) -> Plan:
+def plan_instant(data: Data, options: Mapping[str, Any], device: str | None = None) -> Plan:
     """Every training image is fitted on, and the scale is chosen by leaving one out at a time."""
     samples = data.split('train')
     labels, model = drawn_labels(data, samples), _model(len(data.classes))
-    long_side, scale_choice = _choose_scale(data, samples, model)
+    long_side, scale_choice = _choose_scale(data, samples, model, device)
     symmetry = find_symmetry(samples, len(data.classes), is_thin=False)
     mirror = len(samples) <= MOST_MIRRORED and not (symmetry and symmetry.is_sided)
     image, resize, mask, pack = _steps(long_side)
@@ -93,7 +93,9 @@ def _model(num_classes: int) -> dict[str, Any]:
     )
 
 
-def _choose_scale(data: Data, samples: Sequence[Sample], model: Any) -> tuple[int, Choice]:
+def _choose_scale(
+    data: Data, samples: Sequence[Sample], model: Any, device: str | None
+) -> tuple[int, Choice]:
     usual, larger = SCALES
     if len(samples) < 3:
         return usual, Choice(
@@ -106,7 +108,7 @@ def _choose_scale(data: Data, samples: Sequence[Sample], model: Any) -> tuple[in
         network = build_model(config, None)
         network.init_weights()
         # In the run's own precision, so that its fit finds these features in the cache.
-        tune_model(network.to(usable_device(None)).eval())
+        tune_model(network.to(usable_device(device)).eval())
         cache, scores = FeatureCache(network), {}
         for side in progress(SCALES, 'Trying scales', len(SCALES)):
             image, resize, mask, pack = _steps(side)

@@ -1,11 +1,14 @@
 """A plan: a config's settings with the reason beside each choice, and its text."""
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from ..utils.choices import Choice
+
+if TYPE_CHECKING:
+    from mmengine.config import Config
 
 WIDTH = 100
 INDENT = '    '
@@ -33,8 +36,12 @@ class Code:
         return self.text
 
 
-class Plan(NamedTuple):
+@dataclass
+class Plan:
+    """`problems` are the warnings about the data that it was made for."""
+
     settings: dict[str, Any]
+    problems: Sequence[str] = ()
 
     @property
     def choices(self) -> list[Choice]:
@@ -43,9 +50,16 @@ class Plan(NamedTuple):
     def text(self) -> str:
         """A config that inherits from no file, so it can move to any folder or machine."""
         lines = ['# Written by `mmpca plan`. Edit it freely, and train it with `mmpca train FILE`.']
-        for name, value in self.settings.items():
-            lines += [''] * isinstance(value, Because) + _lines(f'{name} = ', value, '', '')
+        choices = [choice._asdict() for choice in self.choices]
+        for name, value in {**self.settings, 'plan_choices': choices}.items():
+            lines += _lines(f'{name} = ', value, '', '')
         return '\n'.join(lines) + '\n'
+
+    def config(self) -> 'Config':
+        from mmengine.config import Config
+
+        text = self.text()
+        return Config(Config.fromstring(text, '.py').to_dict(), cfg_text=text)
 
     def summary(self) -> str:
         return '\n'.join(
@@ -90,8 +104,7 @@ def _one_line(value: Any) -> str:
 
 def _lines(key: str, value: Any, indent: str, end: str) -> list[str]:
     if isinstance(value, Because):
-        comments = [line for c in value.choices for line in c.as_comment(WIDTH - len(indent))]
-        return [indent + line for line in comments] + _lines(key, value.value, indent, end)
+        return _lines(key, value.value, indent, end)
     line, parts = f'{indent}{key}{_one_line(value)}{end}', _parts(value)
     if parts is None or (len(line) <= WIDTH and not any(_choices(value))):
         return [line]

@@ -1,8 +1,8 @@
-"""A plan's choices. They are written as comments in its config, and the report reads them back."""
+"""A plan's choices. Its config holds them as data, for the report."""
 
 import re
-import textwrap
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 COMMENT = re.compile(r'^ *# \[(\w[\w ]*)\] (.*(?:\n *#   .*)*)', re.MULTILINE)
 
@@ -14,16 +14,10 @@ class Choice(NamedTuple):
     value: str
     reason: str
 
-    def as_comment(self, width: int) -> list[str]:
-        # Class names are users' text. A line break would end the comment, and MMEngine evaluates
-        # what stands in double braces, even in a comment.
-        text = ''.join(
-            each if each.isprintable() else ' ' for each in f'{self.value}. {self.reason}'
-        )
-        text = text.replace('{', '(').replace('}', ')')
-        return textwrap.wrap(
-            text, width, initial_indent=f'# [{self.topic}] ', subsequent_indent='#   '
-        )
+
+def choices_of(config: Mapping[str, Any]) -> list[Choice]:
+    """Those that a planned config holds. Any other config has none."""
+    return [Choice(**choice) for choice in config.get('plan_choices', ())]
 
 
 def choices_in(config_text: str) -> list[Choice]:

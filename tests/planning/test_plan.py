@@ -11,9 +11,11 @@ from planning_support import discs, lines, write_set
 from support import count_parameters, real_data
 
 from mmpca.cli import main
+from mmpca.planning.options import PlanOptions
 from mmpca.planning.plan import Plan, because
+from mmpca.planning.planner import make_plan
 from mmpca.planning.schedule import choose_steps
-from mmpca.utils.choices import Choice, choices_in
+from mmpca.utils.choices import Choice, choices_of
 
 
 def plan(root, *flags):
@@ -106,7 +108,9 @@ def test_a_plan_repeats_and_names_its_folder_from_anywhere(tmp_path):
     first = plan(root.name).text
     assert plan(root).text == first and plan(root).data.data_root == str(root.resolve())
     assert '_base_' not in first
-    assert {'Scale', 'Basis', 'Windows', 'Steps'} <= {choice.topic for choice in choices_in(first)}
+    assert {'Scale', 'Basis', 'Windows', 'Steps'} <= {
+        choice.topic for choice in choices_of(plan(root))
+    }
 
 
 @pytest.mark.parametrize('masks', [discs(4, (64, 64), 20), lines(4, (64, 64))], ids=['big', 'thin'])
@@ -126,7 +130,8 @@ def test_users_text_stays_data_in_a_config(name, path):
     text = Plan(dict(a=because(dict(root=path), Choice('Rare', 'Some', name)))).text()
     names = {}
     exec(text, {}, names)
-    assert names == {'a': {'root': path}} and '{{' not in text and len(choices_in(text)) == 1
+    assert names['a'] == {'root': path} and '{{' not in text
+    assert choices_of(names) == [Choice('Rare', 'Some', name)]
 
 
 def test_instance_plan_follows_the_objects(tmp_path):
@@ -159,3 +164,11 @@ def test_bad_options_are_refused(flags, message, shape_folder):
 def test_real_vessels_are_not_shrunk():
     config = plan(real_data('stare'))
     assert long_side(config) is None and config.model.decode_head.patch_size == 4
+
+
+def test_a_plan_is_a_config_that_records_its_options(tmp_path):
+    options = PlanOptions(steps=7, data={'classes': ['ground', 'disc']})
+    made = make_plan(write_set(tmp_path / 'data', discs(4, (64, 64), 20)), options, 'cpu')
+    config = made.config()
+    assert config.plan_options == options.as_dict() and config.train_cfg.max_iters == 7
+    assert choices_of(config) == made.choices and config.data.classes == ['ground', 'disc']

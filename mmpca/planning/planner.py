@@ -1,0 +1,66 @@
+"""From a folder and options to a plan."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from ..datasets.reading import require_no_errors, survey_data
+from ..datasets.samples import Data
+from .options import PlanOptions
+from .plan import Plan
+from .presets import INSTANT, PRESETS
+
+
+def make_plan(
+    folder: str | Path,
+    options: PlanOptions,
+    device: str | None = None,
+    work_dir: Path | None = None,
+) -> Plan:
+    """Plan from the training split alone.
+
+    Args:
+        folder: A data set in any supported format.
+        options: What kind of model is wanted, and how the data is read.
+        device: The one that will train: by default CUDA, or else the CPU.
+        work_dir: Where a teacher's masks are written. Without one, the teacher is not run.
+    """
+    data_options = dict(options.data)
+    if options.preset == INSTANT or options.teacher:
+        data_options['partly_labelled'] = True
+    if options.instances:
+        from .instances import read_instance_data
+
+        data = read_instance_data(Path(folder), data_options)
+    else:
+        # Reading comes first: it loads no PyTorch, so bad data is reported at once.
+        data = survey_data(folder, **data_options)
+        require_no_errors(data)
+    plan = _plan_for(data, replace(options, data=data_options), device, work_dir)
+    plan.settings['plan_options'], plan.problems = options.as_dict(), data.problems
+    return plan
+
+
+def _plan_for(data: Data, options: PlanOptions, device: str | None, work_dir: Path | None) -> Plan:
+    from ..engine.loading import usable_device
+
+    if options.preset == INSTANT:
+        from .instant import plan_instant
+
+        return plan_instant(data, options.data, device)
+    on_gpu = usable_device(device).type != 'cpu'
+    common = data, options.data, PRESETS[options.preset], options.steps, on_gpu
+    if options.instances:
+        from .instances import plan_instances
+
+        return plan_instances(*common)
+    if options.denoiser:
+        from .denoiser import plan_denoiser
+
+        return plan_denoiser(*common)
+    from .semantic import plan_semantic
+
+    if not (options.teacher and work_dir):
+        return plan_semantic(*common)
+    from .teacher import label_with
+
+    return plan_semantic(*common, label_with(options.teacher, data, work_dir))
