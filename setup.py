@@ -35,6 +35,7 @@ setup(
         'regex',
         # MMEngine finds `mmseg::` configs with pkg_resources.
         'setuptools<81',
+        'av',
         'filelock',
         'huggingface_hub',
         'imagecodecs',
@@ -48,6 +49,7 @@ setup(
         'psutil',
         'pycocotools',
         'pyyaml',
+        'rasterio',
         'rich',
         'safetensors',
         'scikit-learn',
