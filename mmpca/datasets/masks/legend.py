@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from ...utils import classes
+from ...utils.classes import BACKGROUND, is_background
 from ...utils.errors import InputError, first_few
 from .coding import MaskCoding
 from .file import BLACK, CLEAR, tone_of, value_of
 from .summary import MaskSummary
 
 Colour = tuple[int, int, int]
-BACKGROUND = 'background'
 VOC_VOID = (224, 224, 192)
 
 
@@ -24,13 +25,8 @@ class Legend(NamedTuple):
     entries: tuple[LegendEntry, ...]
 
 
-def is_background(name: str) -> bool:
-    return name.strip('_').lower() == BACKGROUND
-
-
 def has_background(names: Sequence[str], if_unnamed: bool = False) -> bool:
-    """Whether class 0 is a background. In a street scene it may be the sky."""
-    return len(names) == 2 or is_background(names[0]) or (if_unnamed and names[0] == 'class_0')
+    return classes.has_background(names)
 
 
 def voc_colour(number: int) -> Colour:
