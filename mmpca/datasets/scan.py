@@ -26,7 +26,12 @@ SPLIT_WORDS = {
     'train': 'train', 'training': 'train', 'val': 'val', 'valid': 'val', 'validation': 'val',
     'test': 'test', 'testing': 'test', 'tr': 'train', 'ts': 'test',
 }  # fmt: skip
-WORD = re.compile(r'(?:train|val|test)(?=annot)|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_]+')
+# A split's name may be joined to the next word, as in `trainingset`.
+WORD = re.compile(
+    r'(?i:(?:train(?:ing)?|val(?:id(?:ation)?)?|test(?:ing)?)'
+    r'(?=annot|data|file|gt|image|img|label|list|mask|set|split))'
+    r'|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_]+'
+)
 
 
 def walk(folder: str | Path, skip_outputs: bool = False) -> Iterator[str]:

@@ -78,6 +78,7 @@ def test_a_packed_sample_leads_the_metric_to_its_labels(tmp_path, write_format):
         ('{split}ing/images/2{i}_{split}ing.tif', '{split}ing/1st_manual/2{i}_manual1.gif'),
         ('{split}/s{i}.jpg', '{split}_masks/s{i}_mask.png'),
         ('{split}/s{i}.jpg', '{split}annot/s{i}.png'),
+        ('{split}ingset/images/s{i}.jpg', '{split}ingset/masks/s{i}.png'),
         ('{split}/s{i}.jpg', '{split}/s{i}.png'),
         ('{split}/s{i}_sat.jpg', '{split}/s{i}_mask.png'),
         ('{split}/s{i}.png', '{split}/s{i}_L.png'),
