@@ -11,8 +11,8 @@ from typing import Any
 from mmengine.config import Config
 from mmengine.registry import RUNNERS
 
-from ..utils.config_files import config_scope, find_config, is_for_mmdet, read_config
-from ..utils.config_options import change_config
+from ..utils.config_files import config_scope, find_config, is_for_mmdet, read_config, users_keys
+from ..utils.config_options import change_config, dotted_keys
 from ..utils.errors import InputError
 from .model_source import command_config
 from .options import command_parser
@@ -54,8 +54,9 @@ def run_stock_tool(name: str, arguments: list[str], config: Config | None = None
 def _fit_to_data(config: Config, changes: dict[str, Any]) -> None:
     from ..datasets.preflight import fit_config_to_data
 
+    own = users_keys(Path(config.filename)) if config.filename else set()
     with config_scope(config):
-        fit_config_to_data(config, overridden=list(changes))
+        fit_config_to_data(config, dotted_keys(changes) | own)
 
 
 def _config_argument(name: str, arguments: list[str]) -> str:

@@ -9,7 +9,8 @@ from mmengine.registry import DATASETS
 
 from ..shape import align_shape
 from ..shape.alignment import SCALE, SIZE
-from ..utils.config_files import config_scope, read_config
+from ..utils.config_files import read_config
+from ..utils.config_parts import config_scope, dataset_of, hooks_of
 from ..utils.errors import InputError
 from .images import SUFFIXES
 from .shape_sources import Shape, shapes_in_dataset, shapes_in_files, shapes_in_folder
@@ -50,11 +51,10 @@ def _sources(options: argparse.Namespace) -> list[Source]:
 
 def config_source(name: str, split: str, changes: dict[str, Any] | None = None) -> Source:
     config = read_config(name, changes)
-    if not config.get(f'{split}_dataloader'):
+    if not dataset_of(config, split):
         raise InputError(f'{name} has no {split}_dataloader: give another --split or config.')
     with config_scope(config):
-        dataset = DATASETS.build(config[f'{split}_dataloader'].dataset)
-    hooks = [h for h in config.get('custom_hooks') or [] if h['type'].endswith('PCAFitHook')]
-    hook = hooks[0] if hooks else {}
+        dataset = DATASETS.build(dataset_of(config, split))
+    hook, *_ = hooks_of(config, 'PCAFitHook') or [{}]
     scale = hook.get('scale', SCALE) * SIZE / hook.get('size', SIZE)
     return Source(Path(name).stem, shapes_in_dataset(dataset), scale)

@@ -9,6 +9,7 @@ import numpy as np
 from mmengine.logging import print_log
 from mmseg.datasets import LoadAnnotations
 
+from ..utils.config_parts import unwrap_dataset
 from ..utils.errors import InputError
 from .formats import NoAnnotations
 from .images import list_images
@@ -90,17 +91,6 @@ def shapes_in_dataset(dataset: Any) -> Iterator[Shape]:
             else:
                 image = source.get_data_info(index).get('seg_map_path', str(index))
                 yield from _class_shapes(image, read_labels(source, index), names)
-
-
-def unwrap_dataset(dataset: Any) -> Iterator[Any]:
-    """The data sets inside MMEngine's and MMSeg's wrappers, which only repeat or mix samples."""
-    if hasattr(dataset, 'datasets'):
-        for inner in dataset.datasets:
-            yield from unwrap_dataset(inner)
-    elif hasattr(dataset, 'dataset') and hasattr(dataset, 'full_init'):
-        yield from unwrap_dataset(dataset.dataset)
-    else:
-        yield dataset
 
 
 def read_labels(dataset: Any, index: int) -> np.ndarray:

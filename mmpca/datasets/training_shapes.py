@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .shape_sources import read_labels, unwrap_dataset
+from ..utils.config_parts import unwrap_dataset
+from .shape_sources import read_labels
 
 # Masks read for each shape wanted, at most: in some data sets most masks are empty.
 MAX_READS_PER_SHAPE = 10
@@ -16,7 +17,7 @@ def sample_shapes(
     dataset: Any, count: int, num_classes: int, rng: np.random.Generator
 ) -> Iterator[np.ndarray]:
     """Up to `count` boolean masks: the foreground if there are two classes, else single classes."""
-    sources = list(unwrap_dataset(dataset))
+    sources = unwrap_dataset(dataset)
     starts = [0, *accumulate(len(source) for source in sources)]
     total = starts[-1]
     classes_per_mask = -(-count // max(total, 1))

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from mmengine.config import Config
-from mmengine.registry import DefaultScope
 
-from .config_options import change_config
+from .config_options import change_config, dotted_keys
+from .config_parts import ModelKind, config_scope, is_for_mmdet, model_kind  # noqa: F401
 from .errors import InputError
 
 _PACKAGE = Path(__file__).resolve().parents[1]
@@ -57,14 +57,21 @@ def read_config(name: str, options: dict[str, Any] | None = None) -> Config:
     return config
 
 
-def is_for_mmdet(config: Config) -> bool:
-    return config.get('default_scope') == 'mmdet'
+def users_keys(path: Path) -> set[str]:
+    """The dotted keys that a config file sets, itself or through the user's own base files.
+
+    All others are defaults, from the packaged `_base_` folder or from an `mmseg::` config.
+    """
+    if path.resolve().is_relative_to(CONFIG_FOLDER / '_base_'):
+        return set()
+    try:
+        # MMEngine takes the first `_base_` of a file, so this one inherits nothing.
+        own = Config.fromstring(f'_base_ = []\n{path.read_text("utf-8")}', '.py')
+    except Exception:  # it reads the values of its bases, or is not Python
+        return dotted_keys(read_config(str(path)).to_dict())
+    bases = [path.parent / name for name in Config._get_base_files(str(path)) if '::' not in name]
+    return dotted_keys(own.to_dict()).union(*map(users_keys, bases))
 
 
 def is_two_step(config: Config) -> bool:
-    return str(config.get('model', {}).get('type')).endswith('TwoStepSegmentor')
-
-
-def config_scope(config: Config) -> Any:
-    """A context in which the config's type names are found."""
-    return DefaultScope.overwrite_default_scope(config.get('default_scope', 'mmseg'))
+    return model_kind(config) is ModelKind.TWO_STEP

@@ -2,7 +2,7 @@
 
 import argparse
 import copy
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from mmengine.config import Config, DictAction
@@ -57,6 +57,11 @@ def change_config(config: Config, options: dict[str, Any]) -> None:
         if (dataset, 'dataset', 'pipeline') in _copies(before, variable):
             steps = ((config[dataset] or {}).get('dataset') or {}).get('pipeline')
             config[variable] = copy.deepcopy(steps or config[variable])
+
+
+def dotted_keys(settings: Mapping[str, object]) -> set[str]:
+    """The key of every value in a config or in options, however deep."""
+    return {'.'.join(place) for place, _ in _entries(dict(settings))}
 
 
 def _places(settings: dict[str, Any], path: Path) -> list[Path]:
