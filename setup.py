@@ -35,7 +35,7 @@ setup(
         'regex',
         # MMEngine finds `mmseg::` configs with pkg_resources.
         'setuptools<81',
-        'av',
+        'av>=14',
         'filelock',
         'huggingface_hub',
         'imagecodecs',

@@ -11,8 +11,8 @@ PACKAGE = REPOSITORY / 'mmpca'
 # A part may import those after it.
 ORDER = [
     'cli', 'planning', 'benchmarking', 'detection', 'denoising', 'baselines', 'training',
-    'visualization', 'engine', 'evaluation', 'modelfile', 'models', 'datasets', 'compat', 'noise',
-    'shape', 'utils',
+    'visualization', 'engine', 'evaluation', 'modelfile', 'models', 'datasets', 'objects', 'compat',
+    'noise', 'shape', 'utils',
 ]  # fmt: skip
 HEAVY = {'mmseg', 'mmdet', 'mmcv', 'mmengine', 'matplotlib'}
 # Each fork starts with PyTorch loaded, and nothing of ours or of OpenMMLab.
