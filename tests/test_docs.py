@@ -19,7 +19,9 @@ from support import ALL_CONFIGS, REPOSITORY, count_parameters, load_config, shap
 
 from mmpca.cli import main
 from mmpca.cli.options import command_parser
-from mmpca.utils.config_files import change_config, config_scope, read_config
+from mmpca.utils.config_files import read_config
+from mmpca.utils.config_options import change_config
+from mmpca.utils.config_parts import config_scope
 
 PAGES = [REPOSITORY / 'README.md', *sorted(REPOSITORY.glob('docs/*.md'))]
 # They set up an environment, and run nothing of ours.

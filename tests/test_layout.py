@@ -2,7 +2,6 @@
 
 import ast
 import sys
-from pathlib import Path
 
 import pytest
 from support import REPOSITORY, python
@@ -10,7 +9,7 @@ from support import REPOSITORY, python
 PACKAGE = REPOSITORY / 'mmpca'
 # A part may import those after it.
 ORDER = [
-    'cli', 'planning', 'benchmarking', 'detection', 'denoising', 'baselines', 'training',
+    'cli', 'api', 'planning', 'benchmarking', 'detection', 'denoising', 'baselines', 'training',
     'visualization', 'engine', 'evaluation', 'modelfile', 'models', 'datasets', 'objects', 'compat',
     'noise', 'shape', 'utils',
 ]  # fmt: skip
@@ -81,13 +80,3 @@ def test_help_loads_no_pytorch():
     statements = [f'import mmpca.cli; mmpca.cli.main({call})' for call in calls]
     loaded = loaded_by(statements, 'import mmengine.config')
     assert [call for call, modules in zip(calls, loaded, strict=True) if 'torch' in modules] == []
-
-
-def test_an_mmseg_config_loads_no_mmdet(trained):
-    script = f"""
-import sys, mmpca.cli
-mmpca.cli.main(['test', {trained.config!r}, {trained.checkpoint!r}])
-assert 'mmseg.models' in sys.modules and 'mmdet' not in sys.modules
-"""
-    python('-c', script)
-    assert list(Path('work_dirs').rglob('per_image.csv'))

@@ -17,7 +17,7 @@ def main(arguments: list[str]) -> None:
     parser = command_parser('denoise', __doc__)
     add_model(parser, 'MASKS_OR_FOLDERS...')
     parser.add_argument(
-        '--photos', type=Path, help="the masks' photos, for a model from `train --denoiser`"
+        '--photos', type=Path, help="the masks' images, for a denoiser that sees them"
     )
     add_out(parser, 'denoised')
     add_mask_values(parser)

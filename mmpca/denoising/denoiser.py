@@ -7,11 +7,11 @@ import numpy as np
 from mmengine.config import Config
 
 from ..engine.detector import predictor_for
-from ..engine.predictor import takes_mask
 from ..modelfile.sources import CheckpointSource
 from ..shape.alignment import ALIGNED_SCALE, ALIGNED_SIZE, centre_and_spread
 from ..shape.crops import Square
 from ..shape.masks import as_binary, resize_labels, resize_mask, size_for_long_side
+from ..utils.config_parts import InputKind, dataset_of, input_kind
 from ..utils.errors import InputError
 from .scenes import UNALIGNED_SIDE
 from .transforms import as_photo
@@ -28,18 +28,17 @@ class Denoiser:
     def __init__(
         self, config: Config, checkpoint: CheckpointSource | None, device: str | None = None
     ) -> None:
-        if takes_mask(config):
+        if input_kind(config) is InputKind.IMAGE_AND_MASK:
             raise InputError(
                 'This denoiser mends a mask by its photo, which `mmpca denoise` takes: add '
                 '--photos FOLDER.'
             )
-        dataset = (config.get('test_dataloader') or {}).get('dataset', {})
-        if not str(dataset.get('type')).endswith('DenoisingDataset'):
+        if input_kind(config) is not InputKind.MASK:
             raise InputError(
                 f'{config.filename or "This model"} is no denoiser, as it does not test on a '
                 'DenoisingDataset: give one such as denoise_pcaunet-gated_r18_horse_all.'
             )
-        self.aligned = dataset.get('aligned', False)
+        self.aligned = dataset_of(config, 'test').get('aligned', False)
         self.predictor = predictor_for(config, checkpoint, device)
 
     def __call__(self, masks: Sequence[np.ndarray]) -> list[np.ndarray]:

@@ -12,10 +12,10 @@ from mmengine.config import Config
 from ..datasets.formats.pairing import File, pair_files
 from ..engine.inputs import ImageSource, pixels_of
 from ..engine.prediction import Prepared
-from ..engine.predictor import Predictor, takes_mask
-from ..modelfile.agreement import inference_steps
+from ..engine.predictor import Predictor
 from ..modelfile.sources import CheckpointSource
 from ..shape.masks import as_binary, resize, resize_mask
+from ..utils.config_parts import InputKind, inference_steps, input_kind, type_name
 from ..utils.errors import InputError
 from .mask_band import with_mask_band
 
@@ -30,14 +30,11 @@ class PhotoDenoiser:
     def __init__(
         self, config: Config, checkpoint: CheckpointSource | None, device: str | None = None
     ) -> None:
-        if not takes_mask(config):
-            raise InputError(
-                'This model takes no photos with its masks: leave out --photos, or train one '
-                'with `mmpca train FOLDER --denoiser`.'
-            )
+        if input_kind(config) is not InputKind.IMAGE_AND_MASK:
+            raise InputError('This model takes no images with its masks: leave out --photos.')
         config = copy.deepcopy(config)
         steps = inference_steps(config)
-        steps[:] = [step for step in steps if step['type'] != 'LoadNoisyMask']
+        steps[:] = [step for step in steps if type_name(step) != 'LoadNoisyMask']
         self.predictor = Predictor(config, checkpoint, device)
 
     def __call__(self, mask: np.ndarray, photo: ImageSource) -> np.ndarray:

@@ -13,12 +13,13 @@ from mmengine.registry import DATASETS
 
 from ..datasets.images import read_photo, swap_red_and_blue
 from ..datasets.masks.coding import IGNORE
-from ..datasets.shape_sources import read_labels, unwrap_dataset
+from ..datasets.shape_sources import read_labels
 from ..engine.detector import predictor_for
 from ..noise import Scene, foreground_probability
 from ..shape.alignment import ALIGNED_SCALE, ALIGNED_SIZE, alignment_matrix
 from ..shape.masks import resize, resize_mask, size_for_long_side
-from ..utils.config_files import config_scope, read_config
+from ..utils.config_files import read_config
+from ..utils.config_parts import config_scope, unwrap_dataset
 from ..utils.errors import InputError
 from ..utils.progress import progress
 

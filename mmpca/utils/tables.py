@@ -3,9 +3,12 @@
 import csv
 import re
 from collections.abc import Iterable, Sequence
+from numbers import Integral
 from pathlib import Path
 
 from .atomic import atomic_path
+
+Cell = str | float | None
 
 
 def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
@@ -13,7 +16,7 @@ def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return '\n'.join(lines) + '\n'
 
 
-def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
     # The byte order mark makes spreadsheets read accents.
     with (
         atomic_path(path) as draft,
@@ -22,9 +25,11 @@ def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]
         csv.writer(file).writerows([header, *(map(_csv_cell, row) for row in rows)])
 
 
-def _csv_cell(value: object) -> str:
+def _csv_cell(value: Cell) -> str:
+    if value is None or isinstance(value, Integral):
+        return '' if value is None else str(value)
     if not isinstance(value, str):
-        return f'{value:.6f}'
+        return f'{value:.6g}' if 0 < abs(value) < 0.001 else f'{value:.6f}'
     # A spreadsheet would run such a name as a formula.
     return f"'{value}" if value.lstrip().startswith(('=', '+', '-', '@')) else value
 

@@ -1,4 +1,4 @@
-"""`train --denoiser` and `denoise --photos`."""
+"""`denoise --photos`, with a model that release 0.2.0 trained."""
 
 import shutil
 from pathlib import Path
@@ -11,27 +11,20 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from PIL import Image
 from planning_support import discs, write_set
-from support import save
+from support import REPOSITORY, save
 
-import mmpca
 from mmpca.cli import main
 from mmpca.noise.segmenter import segmenter_noise
 from mmpca.shape import iou
 
-# The tests download nothing, and a random backbone must learn its own statistics.
-FROM_SCRATCH = ['--cfg-options', 'model.backbone.backbone.init_cfg=None']
-FROM_SCRATCH += ['model.backbone.backbone.norm_eval=False', 'optim_wrapper.optimizer.lr=6e-4']
+MODEL = REPOSITORY / 'tests/released/0.2.0/photo_denoiser.safetensors'
 
 
 @pytest.fixture(scope='module')
 def run(tmp_path_factory):
-    root = write_set(tmp_path_factory.mktemp('data'), discs(12, (64, 64), 16))
-    (root / 'test.txt').write_text('0\n1\n')
-    folder = tmp_path_factory.mktemp('run')
-    flags = ['--steps', '80', '--work-dir', str(folder), *FROM_SCRATCH]
-    main(['train', str(root), '--denoiser', *flags])
+    root = write_set(tmp_path_factory.mktemp('data'), discs(2, (64, 64), 16))
     truth = np.array(Image.open(root / 'masks/0.png')) > 0
-    model, photos = str(folder / 'model.safetensors'), str(root / 'images')
+    model, photos = str(MODEL), str(root / 'images')
     return SimpleNamespace(root=root, model=model, photos=photos, truth=truth)
 
 
@@ -73,23 +66,9 @@ def test_each_wrong_use_names_the_right_one(run, denoiser):
         (['predict', run.model, run.photos], 'mmpca denoise MODEL'),
         (['denoise', run.model, masks], 'add --photos'),
         (['denoise', denoiser.config, denoiser.checkpoint, masks, '--photos', run.photos], 'leave'),
-        (['plan', str(run.root), '--denoiser', '--instances'], 'goes with none'),
-        (['plan', str(write_set(Path('a'), discs(3, (64, 64), 9, labels=(1, 2)))), '--denoiser'],
-         'nonzero'),
-    ]:  # fmt: skip
+    ]:
         with pytest.raises(SystemExit, match=message):
             main(arguments)
-
-
-def test_it_takes_sixteen_bit_grey_images_too():
-    for number, mask in enumerate(discs(4, (64, 64), 16)):
-        save(Path(f'deep/images/{number}.png'), 900 + 2000 * mask.astype(np.uint16))
-        save(Path(f'deep/masks/{number}.png'), mask)
-    main(['train', 'deep', '--denoiser', '--steps', '2', *FROM_SCRATCH])
-    model = 'work_dirs/deep_denoiser/model.safetensors'
-    main(['denoise', model, 'deep/masks', '--photos', 'deep/images'])
-    truth = mmpca.read_data('deep').samples[0]
-    assert iou(np.array(Image.open(f'denoised/{truth.name}.png')) > 0, truth.labels() > 0) > 0.8
 
 
 @given(arrays(bool, array_shapes(min_dims=2, max_dims=2, max_side=24)), st.integers(0, 2**16))

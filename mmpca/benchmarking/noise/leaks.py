@@ -7,6 +7,7 @@ from mmengine.logging import print_log
 
 from ...denoising.scenes import read_scenes, shape_digest
 from ...models.weights import dataset_meta_in
+from ...utils.config_parts import dataset_of
 from ...utils.errors import InputError
 from ..contestants import Entry
 from .benchmark_set import load_setting
@@ -27,7 +28,7 @@ def require_unseen(noise_set: Path, entry: Entry) -> None:
 
 def _from_config(entry: Entry) -> Collection[str]:
     """For a checkpoint of release 0.1, which does not list its shapes."""
-    masks = (entry.config.get('train_dataloader') or {}).get('dataset', {}).get('masks')
+    masks = dataset_of(entry.config, 'train').get('masks')
     try:
         scenes = read_scenes(masks, with_probabilities=False) if masks else {}
     except InputError:
