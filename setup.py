@@ -41,6 +41,7 @@ setup(
         'imagecodecs',
         'jinja2',
         'matplotlib',
+        'msgspec>=0.18',
         'numpy',
         'opencv-python',
         'pillow>=10.1',
@@ -60,11 +61,13 @@ setup(
     ],
     extras_require={
         'export': EXPORT,
+        'openvino': [*EXPORT, 'openvino'],
         'heic': ['pillow-heif'],
         'dev': [
             *EXPORT,
             'hypothesis',
             'mypy',
+            'openvino',
             'pillow-heif',
             'playwright',
             'pytest',

@@ -12,7 +12,8 @@ from mmengine.runner import Runner
 from mmpca.benchmarking.timing import time_in_turn
 from mmpca.engine.loading import build_model
 from mmpca.models.precision import tune_model
-from mmpca.utils.config_files import config_scope, read_config
+from mmpca.utils.config_files import read_config
+from mmpca.utils.config_parts import config_scope
 
 STEPS = 5
 
