@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from ..utils.config_files import is_two_step, read_config
+from ..utils.config_files import read_config
+from ..utils.config_parts import ModelKind, model_kind
 from ..utils.errors import InputError, refuse_to_replace, require_new_file, writing_to
 from ..utils.model_format import MODEL_FILE
 from .options import add_out, command_parser
@@ -24,7 +25,7 @@ def main(arguments: list[str]) -> None:
             model_file = out.with_suffix('.safetensors')
     require_new_file(model_file, '.safetensors')
     config = read_config(options.config, options.cfg_options)
-    if not is_two_step(config):
+    if model_kind(config) is not ModelKind.TWO_STEP:
         raise InputError(
             f'{options.config} has no TwoStepSegmentor: give a config such as '
             'frcnn-pcaunet_r50_horse.'

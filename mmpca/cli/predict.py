@@ -26,7 +26,7 @@ def main(arguments: list[str]) -> None:
     predictor, words = command_predictor(options)
 
     from ..engine.image_files import fail_if_skipped, find_images
-    from ..visualization.prediction_files import PredictionFiles
+    from ..engine.outputs.prediction_files import PredictionFiles
 
     paths = find_images(list(map(Path, words)))
     files = PredictionFiles(predictor, paths, options.out, options.outputs)

@@ -1,7 +1,7 @@
 """Instance masks as COCO stores them, and the one label map that they make together."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, TypedDict
 
 import numpy as np
 
@@ -16,18 +16,31 @@ SCORE_THRESHOLD = 0.5
 Record = dict[str, Any]
 
 
-def instance_of(mask: np.ndarray, label: int) -> dict[str, Any]:
+class Instance(TypedDict):
     """An entry of MMDet's `instances`."""
+
+    bbox: list[float]
+    bbox_label: int
+    ignore_flag: int
+    mask: dict[str, object]
+
+
+def instance_of(mask: np.ndarray, label: int) -> Instance:
     return stored_instance(encode_mask(mask)['counts'], mask.shape, label)
 
 
-def stored_instance(counts: str, size: tuple[int, ...], label: int, crowd: bool = False) -> dict:
-    mask = {'size': list(size), 'counts': counts}
-    return dict(bbox=box_of(mask, size), bbox_label=label, ignore_flag=int(crowd), mask=mask)
+def stored_instance(
+    counts: str, size: tuple[int, ...], label: int, crowd: bool = False
+) -> Instance:
+    mask: dict[str, object] = {'size': list(size), 'counts': counts}
+    return Instance(bbox=box_of(mask, size), bbox_label=label, ignore_flag=int(crowd), mask=mask)
 
 
 def label_map(
-    size: tuple[int, ...], masks: Any, labels: Iterable[int], scores: Iterable[float]
+    size: tuple[int, ...],
+    masks: Sequence[np.ndarray] | np.ndarray,
+    labels: Iterable[int],
+    scores: Iterable[float],
 ) -> np.ndarray:
     """0 for the background, else 1 + the class. The highest score wins, then the lowest class."""
     merged = np.zeros(size, np.int16)
@@ -51,6 +64,6 @@ def predicted_label_map(sample: Any) -> np.ndarray:
     return label_map(size, masks[sure].cpu().numpy(), labels[sure].tolist(), scores[sure].tolist())
 
 
-def objects_in(record: Record) -> list[dict[str, Any]]:
-    """A photo's instances, less the crowds."""
+def objects_in(record: Record) -> list[Instance]:
+    """An image's instances, less the crowds."""
     return [instance for instance in record['instances'] if not instance['ignore_flag']]

@@ -3,8 +3,7 @@
 from mmcv.transforms import BaseTransform
 from mmdet.registry import TRANSFORMS
 
-from ..datasets.instance_masks import instance_of
-from .instances import Record
+from ..datasets.instance_masks import Record, instance_of
 
 
 @TRANSFORMS.register_module()

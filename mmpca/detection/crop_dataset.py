@@ -15,6 +15,7 @@ from ..datasets.shape_sources import Shape
 from ..datasets.transforms import crop_sample, own_pipeline
 from ..engine.detector import Detector
 from ..utils.config_files import read_config
+from ..utils.config_parts import Part
 from ..utils.progress import progress
 
 MATCHING_IOU = 0.5
@@ -35,15 +36,15 @@ class InstanceCropDataset(BaseDataset):
 
     def __init__(
         self,
-        instances: dict[str, Any],
+        instances: Part,
         detector: dict[str, str] | None = None,
-        pipeline: Sequence[Any] = (),
+        pipeline: Sequence[Part] = (),
         **kwargs: Any,
     ) -> None:
         self.instances, self.detector = instances, detector
         super().__init__(pipeline=own_pipeline(pipeline), **kwargs)
 
-    def load_data_list(self) -> list[dict[str, Any]]:
+    def load_data_list(self) -> list[Record]:
         source = DATASETS.build({**self.instances, '_scope_': 'mmdet'})
         photo_coding = self._metainfo['photo_coding'] = source.metainfo.get('photo_coding', {})
         records = [source.get_data_info(index) for index in range(len(source))]
@@ -75,8 +76,8 @@ class InstanceCropDataset(BaseDataset):
 def _adopt_detected_boxes(record: Record, detector: Detector) -> None:
     from torchvision.ops import box_iou  # slow to import, and every data set loads this module
 
-    photo = read_photo(record['img_path'], record.get('page'))
-    found = detector.detect(photo).pred_instances.cpu()
+    image = read_photo(record['img_path'], record.get('page'))
+    found = detector.detect(image).pred_instances.cpu()
     for instance in objects_in(record):
         matching = box_iou(torch.tensor([instance['bbox']]), found.bboxes)[0] >= MATCHING_IOU
         if matching.any():  # the surest, not the closest, as it will be without the truth
@@ -85,7 +86,7 @@ def _adopt_detected_boxes(record: Record, detector: Detector) -> None:
 
 @TRANSFORMS.register_module()
 class CropInstance(BaseTransform):
-    """Cut the square around a sample's box out of its photo, with its own object as the label.
+    """Cut the square around a sample's box out of its image, with its own object as the label.
 
     Args:
         size: The crop's side, in pixels.
@@ -96,6 +97,6 @@ class CropInstance(BaseTransform):
         self.size = size
         self.jitter = jitter
 
-    def transform(self, results: dict[str, Any]) -> dict[str, Any]:
+    def transform(self, results: Record) -> Record:
         mask = decode_mask(results['mask'], results['mask_size'])
         return crop_sample(results, mask, results['box'], self.size, self.jitter)

@@ -5,7 +5,9 @@ from typing import Any
 import torch
 import torch.nn.functional as F
 from mmdet.models import FCNMaskHead
+from mmdet.models.task_modules import SamplingResult
 from mmdet.registry import MODELS
+from mmdet.utils import InstanceList
 from mmengine.config import ConfigDict
 from torch import nn
 
@@ -24,7 +26,7 @@ class PCAMaskHead(FCNMaskHead):
 
     Args:
         num_convs: 3×3 convolutions before the coefficients. Three on 16×16 cells cost less than
-            the stock head's four and its deconvolution on 14×14.
+            the upstream head's four and its deconvolution on 14×14.
         patch_size, num_components, basis_file, alpha: As in `PCADecodeHead`.
         **kwargs: `in_channels`, `conv_out_channels`, `num_classes`, `class_agnostic` and
             `norm_cfg`, as in `FCNMaskHead`.
@@ -47,8 +49,10 @@ class PCAMaskHead(FCNMaskHead):
         super().__init__(num_convs=num_convs, upsample_cfg=dict(type=None), **kwargs)
         self.alpha = alpha
         self.basis = HeadBasis(patch_size, num_components, basis_file)
-        stock: nn.Conv2d = self.conv_logits  # type: ignore[has-type]
-        self.conv_logits = nn.Conv2d(stock.in_channels, stock.out_channels * num_components, 1)
+        upstream: nn.Conv2d = self.conv_logits  # type: ignore[has-type]
+        self.conv_logits = nn.Conv2d(
+            upstream.in_channels, upstream.out_channels * num_components, 1
+        )
         self.loss_mask = IoULoss()
 
     def init_weights(self) -> None:
@@ -67,10 +71,10 @@ class PCAMaskHead(FCNMaskHead):
     def loss_and_target(
         self,
         mask_preds: torch.Tensor,
-        sampling_results: Any,
-        batch_gt_instances: Any,
-        **unused: Any,
-    ) -> dict[str, Any]:
+        sampling_results: list[SamplingResult],
+        batch_gt_instances: InstanceList,
+        **unused: object,
+    ) -> dict[str, object]:
         self.basis.trained_on = True
         logits = self.decode(mask_preds, torch.cat([r.pos_gt_labels for r in sampling_results]))
         size = ConfigDict(mask_size=tuple(logits.shape[2:]))
@@ -83,7 +87,12 @@ class PCAMaskHead(FCNMaskHead):
         return dict(loss_mask=losses, mask_targets=targets)
 
     def _predict_by_feat_single(
-        self, mask_preds: Any, bboxes: Any, labels: Any, activate_map: bool = False, **kwargs: Any
+        self,
+        mask_preds: torch.Tensor,
+        bboxes: torch.Tensor,
+        labels: torch.Tensor,
+        activate_map: bool = False,
+        **kwargs: Any,
     ) -> torch.Tensor:
         if activate_map:
             raise InputError(

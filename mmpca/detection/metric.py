@@ -1,7 +1,5 @@
 """`ShapeIoUMetric` for MMDet's models."""
 
-from typing import Any
-
 import numpy as np
 from mmdet.registry import METRICS
 
@@ -13,7 +11,7 @@ from ..utils.errors import InputError
 
 @METRICS.register_module(name='ShapeIoUMetric')
 class InstanceShapeIoUMetric(ShapeIoUMetric):
-    """Merges a photo's instances into one label map, as the paper does, and scores that.
+    """Merges an image's instances into one label map, as the paper does, and scores that.
 
     Crowds are left out.
     """
@@ -31,7 +29,7 @@ class InstanceShapeIoUMetric(ShapeIoUMetric):
         if 'instances' not in sample:
             raise InputError("ShapeIoUMetric needs 'instances' in PackDetInputs' meta_keys.")
         size, instances = sample['ori_shape'][:2], sample['instances']
-        masks: Any = [decode_mask(each['mask'], size) for each in instances]
+        masks = [decode_mask(each['mask'], size) for each in instances]
         labels = [IGNORE - 1 if each['ignore_flag'] else each['bbox_label'] for each in instances]
         # A small object lies in front of a large one more often than behind it.
         return label_map(size, masks, labels, [-mask.sum() for mask in masks]).astype(np.uint8)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 from mmdet.registry import MODELS
+from mmdet.structures import DetDataSample, OptSampleList, SampleList
 from mmengine.model import BaseModel
 from mmengine.structures import InstanceData
 from mmseg.registry import MODELS as SEG_MODELS
@@ -17,6 +18,7 @@ from ..datasets.instance_masks import SCORE_THRESHOLD, label_map
 from ..models.inference import network_input, scores_of, takes_rgb
 from ..models.precision import full_precision
 from ..shape.crops import Square
+from ..utils.config_parts import Part
 from ..utils.errors import InputError, first_few
 
 
@@ -39,8 +41,8 @@ class TwoStepSegmentor(BaseModel):
 
     def __init__(
         self,
-        detector: dict[str, Any],
-        segmentor: dict[str, Any],
+        detector: Part,
+        segmentor: Part,
         classes: Sequence[str] | None = None,
         score_thr: float = SCORE_THRESHOLD,
         crop_size: int = 256,
@@ -66,7 +68,9 @@ class TwoStepSegmentor(BaseModel):
         # Whatever loads the checkpoint sets this. It names the detector's classes.
         self.dataset_meta: dict[str, Any] = {}
 
-    def forward(self, inputs: torch.Tensor, data_samples: Any = None, mode: str = 'tensor') -> Any:
+    def forward(
+        self, inputs: torch.Tensor, data_samples: OptSampleList = None, mode: str = 'tensor'
+    ) -> SampleList:
         if mode != 'predict':
             raise InputError(
                 'TwoStepSegmentor only predicts: train its detector and its segmentor each by its '
@@ -80,8 +84,8 @@ class TwoStepSegmentor(BaseModel):
                 data_samples = self.detector(inputs, data_samples, mode='predict')
             found = [self._keep(sample.pred_instances) for sample in data_samples]
         coding = ImageCoding(**self.dataset_meta.get('photo_coding', {}))
-        photos = [_photo_of(sample, coding) for sample in data_samples]
-        all_masks = self.segment(photos, [each.bboxes.tolist() for each in found])
+        images = [_image_of(sample, coding) for sample in data_samples]
+        all_masks = self.segment(images, [each.bboxes.tolist() for each in found])
         for sample, instances, masks in zip(data_samples, found, all_masks, strict=True):
             instances.masks = torch.from_numpy(masks).to(instances.scores.device)
             sample.pred_instances = instances
@@ -91,20 +95,20 @@ class TwoStepSegmentor(BaseModel):
         return data_samples
 
     def segment(
-        self, photos: Sequence[np.ndarray], boxes: Sequence[Sequence[Sequence[float]]]
+        self, images: Sequence[np.ndarray], boxes: Sequence[Sequence[Sequence[float]]]
     ) -> list[np.ndarray]:
-        """For each BGR photo, the (boxes, H, W) masks of its (left, top, right, bottom) boxes."""
+        """For each BGR image, the (boxes, H, W) masks of its (left, top, right, bottom) boxes."""
         all_masks = [
-            np.zeros((len(each), *photo.shape[:2]), bool)
-            for photo, each in zip(photos, boxes, strict=True)
+            np.zeros((len(each), *image.shape[:2]), bool)
+            for image, each in zip(images, boxes, strict=True)
         ]
         jobs: Iterator[tuple[np.ndarray, Square, np.ndarray]] = (
-            (photo, Square.around(box, self.margin), mask)
-            for photo, each, masks in zip(photos, boxes, all_masks, strict=True)
+            (image, Square.around(box, self.margin), mask)
+            for image, each, masks in zip(images, boxes, all_masks, strict=True)
             for box, mask in zip(each, masks, strict=True)
         )
         while chunk := list(islice(jobs, self.chunk_size)):
-            crops = [square.crop(photo, self.crop_size) for photo, square, _ in chunk]
+            crops = [square.crop(image, self.crop_size) for image, square, _ in chunk]
             for (_, square, mask), scores in zip(chunk, self._scores(crops), strict=True):
                 square.paste(scores, mask)
         return all_masks
@@ -139,16 +143,16 @@ class TwoStepSegmentor(BaseModel):
         return torch.cat([scores.field for scores in results]).cpu().numpy()
 
 
-def _photo_of(sample: Any, coding: ImageCoding) -> np.ndarray:
+def _image_of(sample: DetDataSample, coding: ImageCoding) -> np.ndarray:
     """At full resolution, which the detector's input has lost."""
     if 'photo' in sample:
         return sample.pop('photo')
     if not sample.get('img_path'):
-        raise InputError('TwoStepSegmentor crops the photo itself: give its path, not an array.')
+        raise InputError('TwoStepSegmentor crops the image itself: give its path, not an array.')
     return coding.encode(read_pixels(sample.img_path, sample.get('page')), sample.img_path)
 
 
-def _true_instances(sample: Any) -> InstanceData:
+def _true_instances(sample: DetDataSample) -> InstanceData:
     if 'bboxes' not in sample.gt_instances:
         raise InputError('true_boxes needs annotations: use it only with `mmpca test`.')
     boxes, labels = sample.gt_instances.bboxes, sample.gt_instances.labels

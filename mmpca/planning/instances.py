@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from ..datasets.masks.legend import BACKGROUND
 from ..datasets.masks.regions import area_of
+from ..datasets.num_classes import set_num_classes
 from ..datasets.objects import read_objects
 from ..datasets.reading import read_data
 from ..datasets.samples import Data
 from ..shape.round_trip import MIN_OBJECT_PIXELS
 from ..utils.choices import Choice
+from ..utils.classes import BACKGROUND
 from ..utils.config_files import read_config
 from ..utils.errors import InputError
 from .plan import Plan, because
@@ -128,8 +129,7 @@ def _model(
     model['neck']['in_channels'] = [(256 if depth >= 50 else 64) * 2**stage for stage in range(4)]
     network = Choice('Network', f'Mask R-CNN on ResNet-{depth}', 'Its mask head is a PCA head.')
     model['backbone'] = because(model['backbone'], network)
-    for head in ('bbox_head', 'mask_head'):
-        model['roi_head'][head]['num_classes'] = num_classes
+    set_num_classes(model, num_classes)
 
     # Smaller anchors are added, and the usual ones stay for the large objects.
     scales = [

@@ -14,9 +14,9 @@ from PIL import Image
 from support import noise_photo, save
 
 from mmpca.cli import main
+from mmpca.engine.outputs.pictures import mask_picture
 from mmpca.shape import iou
 from mmpca.utils.output_names import unique_stems
-from mmpca.visualization.pictures import mask_picture
 
 
 def predict(trained, *arguments):
@@ -81,7 +81,7 @@ def test_a_folder_goes_on_past_bad_files_and_keeps_outputs_apart(trained, tmp_pa
     for _ in range(2):  # the second run must not take the first one's outputs for photos
         with pytest.raises(SystemExit, match='4 of 8 photos were skipped'):
             predict(trained, folder, '-o', folder)
-    assert names_in(folder / 'masks') == ['a.jpg-2.png', 'a.jpg.png', 'a.png.png', 'z é.png']
+    assert names_in(folder / 'masks') == ['a.jpg.png', 'a.png.png', 'more__a.png', 'z é.png']
     errors = capsys.readouterr().err
     for expected in ('cut.jpg (', 'empty.png (', 'huge.png has over 150', 'vast.png has over 150'):
         assert expected in errors
@@ -116,3 +116,8 @@ def test_a_mask_of_many_classes_keeps_their_numbers(tmp_path):
 )
 def test_output_names_never_clash(names):
     assert len({stem.lower() for stem in unique_stems(list(map(Path, names)))}) == len(names)
+
+
+def test_namesakes_are_named_after_their_folders():
+    paths = [Path('cards', day, 'IMG_1.png') for day in ('day1/a', 'day2/a')] + [Path('IMG_2.png')]
+    assert unique_stems(paths) == ['day1__a__IMG_1', 'day2__a__IMG_1', 'IMG_2']

@@ -16,8 +16,8 @@ from PIL import Image
 import mmpca
 from mmpca.cli import main
 from mmpca.datasets.instance_masks import decode_mask
+from mmpca.objects.outlines import polygons_of
 from mmpca.shape import iou
-from mmpca.shape.outlines import polygons_of
 
 RELEASED = Path(__file__).parents[1] / 'released' / '0.1.0'
 SHAPE = np.array(Image.open(RELEASED / 'shape.png'))

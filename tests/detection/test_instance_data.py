@@ -19,10 +19,12 @@ from support import CONFIGS, noise_photo, real_data, save, shapes
 from mmpca import InputError
 from mmpca.datasets.images import photo_size, read_photo
 from mmpca.datasets.instance_masks import decode_mask, encode_mask, instance_of
-from mmpca.detection.coco import CocoInstanceDataset
 from mmpca.detection.crop_dataset import CropInstance, InstanceCropDataset
-from mmpca.detection.id_folder import InstanceFolderDataset
-from mmpca.detection.instances import MaskInstanceDataset
+from mmpca.detection.instances import (
+    CocoInstanceDataset,
+    InstanceFolderDataset,
+    MaskInstanceDataset,
+)
 from mmpca.detection.metric import InstanceShapeIoUMetric
 
 IDS = np.zeros((20, 30), np.uint8)

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from ..datasets.instance_masks import decode_mask
-from ..datasets.masks.legend import has_background
-from ..engine.prediction import Prediction
-from ..shape.outlines import polygons_of
+from ...datasets.instance_masks import decode_mask
+from ...datasets.masks.legend import has_background
+from ...objects.outlines import polygons_of
+from ..prediction import Prediction
 
 
 class Region(NamedTuple):

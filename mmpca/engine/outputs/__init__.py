@@ -1,0 +1,1 @@
+"""The files that `mmpca predict` writes. Nothing here needs PyTorch or OpenMMLab."""

@@ -1,0 +1,1 @@
+"""Single objects: separating, outlining, measuring and matching them. It needs no PyTorch."""
