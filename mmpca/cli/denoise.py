@@ -29,7 +29,7 @@ def main(arguments: list[str]) -> None:
 
     from ..datasets.shape_sources import read_binary_mask
     from ..engine.image_files import fail_if_skipped, find_images, require_apart
-    from ..visualization.encoding import png_bytes
+    from ..engine.outputs.encoding import png_bytes
 
     inputs = find_images(list(map(Path, paths)), 'masks')
     names = [f'{stem}.png' for stem in unique_stems(inputs)]
