@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 from mmengine.config import Config
 from mmengine.registry import DATASETS
 
+from ..utils.classes import BACKGROUND
 from ..utils.config_parts import SPLITS, Part, dataset_of, readers_of, type_name, unwrap_dataset
 from ..utils.errors import InputError, first_few
 from .masks.coding import IGNORE
-from .masks.legend import BACKGROUND
 from .reading import OPTIONS
 
 if TYPE_CHECKING:

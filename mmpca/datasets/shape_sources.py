@@ -9,12 +9,12 @@ import numpy as np
 from mmengine.logging import print_log
 from mmseg.datasets import LoadAnnotations
 
+from ..utils.classes import default_names, foreground_labels
 from ..utils.config_parts import unwrap_dataset
 from ..utils.errors import InputError
 from .formats import NoAnnotations
 from .images import list_images
 from .masks.coding import IGNORE
-from .masks.legend import has_background
 from .masks.meaning import decide_meaning
 from .masks.summary import MaskSummary, summarise_mask
 from .reading import read_data
@@ -38,9 +38,7 @@ def shapes_in_files(
     summaries = [MaskSummary(*page) for pages in files for page in pages]
     coding, count, *_ = decide_meaning(summaries, mask_values, ignore_index)
     print_log(f'{len(paths)} masks, such as {paths[0]}: {coding}.', logger='current')
-    names = (
-        ['background', 'foreground'] if count == 2 else ['background', *map(str, range(1, count))]
-    )
+    names = default_names(count)
     for path, pages in zip(paths, files, strict=True):
         for page in range(len(pages)):
             yield from _class_shapes(str(path), coding.read(path, page=page), names)
@@ -109,5 +107,5 @@ def read_labels(dataset: Any, index: int) -> np.ndarray:
 
 def _class_shapes(image: str, labels: np.ndarray, names: Sequence[str]) -> Iterator[Shape]:
     for label in np.flatnonzero(np.bincount(labels.ravel())[: len(names)]).tolist():
-        if label or not has_background(names, if_unnamed=True):
+        if label in foreground_labels(names):
             yield Shape(image, names[label], labels == label)

@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from enum import Enum
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from mmengine.config import Config
-from mmengine.registry import DefaultScope
+if TYPE_CHECKING:  # an ONNX file is read with no OpenMMLab
+    from mmengine.config import Config
 
 # The config of one registered class: its `type` and its arguments.
 Part = dict[str, Any]
@@ -39,16 +39,18 @@ def type_name(part: Mapping[str, Any] | None) -> str:
     return getattr(kind, '__name__', kind).rpartition('.')[2]
 
 
-def is_for_mmdet(config: Config) -> bool:
+def is_for_mmdet(config: 'Config') -> bool:
     return config.get('default_scope') == 'mmdet'
 
 
-def config_scope(config: Config) -> AbstractContextManager[None]:
+def config_scope(config: 'Config') -> AbstractContextManager[None]:
     """A context in which the config's type names are found."""
+    from mmengine.registry import DefaultScope
+
     return DefaultScope.overwrite_default_scope(config.get('default_scope', 'mmseg'))
 
 
-def model_kind(config: Config) -> ModelKind:
+def model_kind(config: 'Config') -> ModelKind:
     if not is_for_mmdet(config):
         return ModelKind.SEMANTIC
     model = config.get('model') or {}
@@ -59,7 +61,7 @@ def model_kind(config: Config) -> ModelKind:
     return ModelKind.INSTANCES if has_masks else ModelKind.BOXES
 
 
-def input_kind(config: Config) -> InputKind:
+def input_kind(config: 'Config') -> InputKind:
     steps = set(map(type_name, inference_steps(config)))
     if 'LoadNoisyMask' in steps:
         return InputKind.IMAGE_AND_MASK
@@ -68,18 +70,18 @@ def input_kind(config: Config) -> InputKind:
     return InputKind.CROP if steps & {'CropInstance', 'CropShape'} else InputKind.IMAGE
 
 
-def hooks_of(config: Config, name: str) -> list[Part]:
+def hooks_of(config: 'Config', name: str) -> list[Part]:
     """The default and custom hooks of one type."""
     hooks = [*(config.get('default_hooks') or {}).values(), *(config.get('custom_hooks') or [])]
     return [hook for hook in hooks if isinstance(hook, dict) and type_name(hook) == name]
 
 
-def dataset_of(config: Config, split: str) -> Part:
+def dataset_of(config: 'Config', split: str) -> Part:
     """Empty if the config has no loader for that split."""
     return (config.get(f'{split}_dataloader') or {}).get('dataset') or {}
 
 
-def inference_steps(config: Config) -> list[Part]:
+def inference_steps(config: 'Config') -> list[Part]:
     """The pipeline that `test` runs. The top-level `test_pipeline` may be a stale copy."""
     return dataset_of(config, 'test').get('pipeline') or config.get('test_pipeline') or []
 
@@ -89,7 +91,7 @@ def unwrap_dataset(dataset: Dataset) -> list[Dataset]:
     return [each for outer in _wrapped(dataset) for each in unwrap_dataset(outer)] or [dataset]
 
 
-def readers_of(config: Config, *splits: str) -> list[Part]:
+def readers_of(config: 'Config', *splits: str) -> list[Part]:
     """The data sets that read the files of these splits, inside any wrapper or converter."""
     return [each for split in splits for each in _readers(dataset_of(config, split)) if each]
 
