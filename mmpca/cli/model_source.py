@@ -9,7 +9,6 @@ from ..utils.config_files import read_config
 from ..utils.config_options import change_config
 from ..utils.errors import InputError
 from ..utils.model_format import names_model
-from .start_up import import_mmseg_for
 
 if TYPE_CHECKING:
     from ..engine.predictor import Predictor
@@ -17,10 +16,7 @@ if TYPE_CHECKING:
 
 
 def command_config(name: str, changes: dict[str, Any] | None = None) -> Config:
-    """Call it before importing anything that loads MMSeg's models."""
-    config = read_config(name, changes)
-    import_mmseg_for(config.to_dict())
-    return config
+    return read_config(name, changes)
 
 
 def command_model(
@@ -30,7 +26,7 @@ def command_model(
 
     `then` names the arguments that must follow.
     """
-    from ..modelfile.sources import described_config, described_parts, read_checkpoint
+    from ..modelfile.sources import described_config, read_checkpoint
 
     if words[0].lower().endswith('.onnx'):
         raise InputError(
@@ -42,7 +38,6 @@ def command_model(
     if count == 2:
         return command_config(words[0], changes), read_checkpoint(words[1]), words[2:]
     checkpoint = read_checkpoint(words[0])
-    import_mmseg_for(described_parts(checkpoint))
     config = described_config(checkpoint)
     change_config(config, changes or {})
     return config, checkpoint, words[1:]

@@ -5,6 +5,8 @@ from typing import Any
 import torch
 from mmseg.models import EncoderDecoder
 
+from ..utils.precision import untuned_type
+
 _stock_forward, _stock_predict = EncoderDecoder._forward, EncoderDecoder.predict
 
 
@@ -18,7 +20,11 @@ def _forward(self: Any, inputs: torch.Tensor, data_samples: Any = None) -> torch
 def predict(self: Any, inputs: torch.Tensor, data_samples: Any = None) -> Any:
     """MMSeg would hold every class's logits at the image's size. Gradients need them."""
     own = getattr(self.decode_head, 'predict_samples', None)
-    if own and type(self) is EncoderDecoder and not (torch.is_grad_enabled() or self.align_corners):
+    if (
+        own
+        and untuned_type(self) is EncoderDecoder
+        and not (torch.is_grad_enabled() or self.align_corners)
+    ):
         return own(self, inputs, data_samples)
     return _stock_predict(self, inputs, data_samples)
 

@@ -10,14 +10,13 @@ from mmengine.model import revert_sync_batchnorm
 from mmengine.registry import MODELS
 
 from ..datasets.image_coding import ImageCoding
-from ..datasets.preflight import adapt_to_channels
-from ..modelfile.agreement import require_agreement, require_same_labels
-from ..modelfile.sources import CheckpointSource, adopt_class_counts, read_checkpoint
-from ..models.precision import tune_model
-from ..models.weights import checkpoint_weights, dataset_meta_in, require_weights
-from ..utils.config_files import config_scope
+from ..datasets.input_channels import adapt_to_channels
+from ..modelfile.agreement import require_same_labels
+from ..modelfile.checkpoint import CheckpointSource, read_checkpoint
+from ..utils.config_parts import config_scope, dataset_of
 from ..utils.errors import InputError
-from ..utils.model_format import description_in
+from ..utils.precision import tune_model
+from ..utils.weights import require_weights
 from .folding import fold_batch_norm
 
 
@@ -25,9 +24,9 @@ def build_model(config: Config, checkpoint: CheckpointSource | None) -> Any:
     """On the CPU, with the checkpoint's `dataset_meta`. With no checkpoint, weights are random."""
     if checkpoint is not None:
         checkpoint = read_checkpoint(checkpoint)
-        coding = ImageCoding(**dataset_meta_in(checkpoint.content).get('photo_coding', {}))
+        coding = ImageCoding(**checkpoint.dataset_meta.get('photo_coding', {}))
         adapt_to_channels(config, coding.channels)
-        adopt_class_counts(config.model, checkpoint)
+        checkpoint.adapt(config.model)
     with config_scope(config), warnings.catch_warnings():
         # The libraries' own deprecations and advice on training are of no use here.
         warnings.filterwarnings('ignore', category=UserWarning, module='mmseg|mmdet|mmcv')
@@ -40,15 +39,14 @@ def load_weights(
     model: Any, checkpoint: CheckpointSource, config: Config | None = None
 ) -> dict[str, Any]:
     """Load all that `model` predicts with, or stop. Returns the checkpoint's `dataset_meta`."""
-    source, content = read_checkpoint(checkpoint)
-    require_weights(model, content, source)
-    model.load_state_dict(checkpoint_weights(content), strict=False)
-    if description := description_in(content, source):
-        require_agreement(description, model, config, source)
-    dataset_meta = dataset_meta_in(content)
-    dataset = ((config or {}).get('test_dataloader') or {}).get('dataset', {})
-    require_same_labels(dataset_meta, dataset.get('metainfo') or {}, source)
-    return dataset_meta
+    checkpoint = read_checkpoint(checkpoint)
+    require_weights(model, checkpoint.content, checkpoint.source)
+    model.load_state_dict(checkpoint.weights, strict=False)
+    if checkpoint.spec:
+        checkpoint.spec.require_agreement(model, config, checkpoint.source)
+    given = {} if config is None else dataset_of(config, 'test').get('metainfo') or {}
+    require_same_labels(checkpoint.dataset_meta, given, checkpoint.source)
+    return checkpoint.dataset_meta
 
 
 def ready_to_predict(

@@ -18,6 +18,7 @@ from ..datasets.images import swap_red_and_blue
 from ..datasets.tiff_rows import streamed_tiff
 from ..modelfile.agreement import inference_steps
 from ..modelfile.sources import CheckpointSource, read_checkpoint
+from ..modelfile.spec import ModelSpec
 from ..models.inference import (
     Readout,
     batch_size,
@@ -27,12 +28,12 @@ from ..models.inference import (
     takes_rgb,
     windows_of,
 )
-from ..models.precision import autocast, precision_options
 from ..models.scores import Scores
 from ..models.tiles import Spans
 from ..models.weights import dataset_meta_in
 from ..utils.config_files import config_scope
 from ..utils.errors import InputError
+from ..utils.precision import autocast
 from .inputs import ImageSource, pixels_of
 from .loading import build_model, ready_to_predict, usable_device
 from .prediction import Prediction, Prepared, TiledScores
@@ -74,7 +75,9 @@ class Predictor:
         if len(self.classes) > 256:
             raise InputError(f'A mask holds up to 256 classes, not {len(self.classes)}.')
         self.palette = self._palette(meta)
-        self.model = ready_to_predict(model, usable_device(device), **precision_options(config))
+        self.model = ready_to_predict(
+            model, usable_device(device), **ModelSpec.from_config(config, {}).precision
+        )
         # At the images' own scale, windows can be cut straight from the image or from its file.
         self.streams = not self.steps and type(model.data_preprocessor) is SegDataPreProcessor
 

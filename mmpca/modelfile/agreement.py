@@ -5,14 +5,15 @@ give wrong masks without any error.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from mmengine.config import Config
-from mmengine.logging import print_log
-from torch import nn
 
+from ..utils.config_parts import Part, inference_steps, type_name
 from ..utils.errors import InputError, first_few
+
+if TYPE_CHECKING:
+    from torch import nn
 
 # Settings that no weight's shape reveals.
 MODULE_SETTINGS = ('stride', 'dilation', 'in_index', 'align_corners', 'shrink', 'num_heads')
@@ -21,46 +22,39 @@ SCALING = ('Resize', 'Pad')
 BOOKKEEPING = ('Load', 'Pack', 'BoxShape')
 
 
-def inference_steps(config: Config) -> list[Any]:
-    """The pipeline that `test` runs. The top-level `test_pipeline` may be a stale copy."""
-    dataset = (config.get('test_dataloader') or {}).get('dataset') or {}
-    return dataset.get('pipeline') or config.get('test_pipeline') or []
-
-
-def facts_of(model: nn.Module, config: Config | None = None) -> dict[str, Any]:
+def settings_of(model: 'nn.Module', steps: Sequence[Part]) -> dict[str, object]:
     """What a config must agree on. Taken from the built model, so defaults count too."""
-    facts: dict[str, Any] = {}
+    settings: dict[str, object] = {}
     for name, module in model.named_modules():
         if 'auxiliary_head' in name:
             continue
-        settings = vars(module)
-        facts |= {
-            f'{name}.{key}': _plain(settings[key]) for key in MODULE_SETTINGS if key in settings
-        }
+        own = vars(module)
+        settings |= {f'{name}.{key}': _plain(own[key]) for key in MODULE_SETTINGS if key in own}
         if name.endswith('data_preprocessor'):
-            swaps = settings.get('channel_conversion', settings.get('_channel_conversion'))
-            facts[f'{name}: channel order'] = 'RGB' if swaps else 'BGR'
-            facts |= {
+            swaps = own.get('channel_conversion', own.get('_channel_conversion'))
+            settings[f'{name}: channel order'] = 'RGB' if swaps else 'BGR'
+            settings |= {
                 f'{name}.{key}': _plain(getattr(module, key, None)) for key in ('mean', 'std')
             }
-        elif type(module).__module__ == nn.ReLU.__module__:
-            facts[name] = type(module).__name__
+        elif type(module).__module__ == 'torch.nn.modules.activation':
+            settings[name] = type(module).__name__
         elif strides := getattr(module, 'known_strides', None):
-            facts[f'{name}.feature_stride'] = strides
-    if config is not None and (steps := inference_steps(config)):
+            settings[f'{name}.feature_stride'] = strides
+    if steps:
         texts = [_step_text(step) for step in steps]
         scaling = [text for text in texts if any(word in text for word in SCALING)]
         others = [t for t in texts if t not in scaling and not t.startswith(BOOKKEEPING)]
-        facts['scale'] = ', '.join(scaling) or 'native'
-        facts['test pipeline'] = ', '.join(others) or 'unchanged pixels'
-    return facts
+        settings['scale'] = ', '.join(scaling) or 'native'
+        settings['test pipeline'] = ', '.join(others) or 'unchanged pixels'
+    return settings
 
 
-def require_agreement(
-    description: Mapping[str, Any], model: nn.Module, config: Config | None, source: object
+def require_same_settings(
+    trained: Mapping[str, object], given: Mapping[str, object], source: object
 ) -> None:
-    """Stop if `model` is not as it was in training. Another test scale is only logged."""
-    trained, given = description['facts'], facts_of(model, config)
+    """Both are from `settings_of`. Another test scale is only logged."""
+    from mmengine.logging import print_log
+
     differences = {
         key: f'{key} is {given[key]}, but was {trained[key]} in training'
         for key in given
@@ -113,12 +107,11 @@ def _refuse(differences: list[str], source: object) -> None:
         )
 
 
-def _step_text(step: Mapping[str, Any]) -> str:
-    name = getattr(step['type'], '__name__', step['type']).rpartition('.')[2]
+def _step_text(step: Part) -> str:
     options = [
         f'{key}={_plain(step[key])}' for key in sorted(step) if key not in ('type', '_scope_')
     ]
-    return f'{name}({", ".join(options)})'
+    return f'{type_name(step)}({", ".join(options)})'
 
 
 def _plain(value: Any) -> Any:
@@ -128,3 +121,8 @@ def _plain(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return list(map(_plain, value))
     return value if isinstance(value, int | float | None) else str(value)
+
+
+def require_agreement(description: Any, model: Any, config: Any, source: object) -> None:  # SHIM
+    steps = [] if config is None else inference_steps(config)
+    require_same_settings(description['facts'], settings_of(model, steps), source)

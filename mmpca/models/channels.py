@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from mmengine.runner import CheckpointLoader
 
-from ..datasets.preflight import BANDS_SCHEME
+from ..datasets.input_channels import CHANNELS_SCHEME
 from ..utils.errors import InputError
 
 
@@ -17,10 +17,10 @@ def weights_for_bands(weight: torch.Tensor, bands: int) -> torch.Tensor:
     return weight[:, copies] / torch.bincount(copies)[copies].view(1, -1, 1, 1)
 
 
-@CheckpointLoader.register_scheme(BANDS_SCHEME, force=True)
+@CheckpointLoader.register_scheme(CHANNELS_SCHEME, force=True)
 def load_from_bands(filename: str, map_location: Any) -> Any:
     """The checkpoint at `bands://COUNT/PATH` is that at PATH, made for COUNT bands."""
-    count, _, path = filename.removeprefix(BANDS_SCHEME).partition('/')
+    count, _, path = filename.removeprefix(CHANNELS_SCHEME).partition('/')
     checkpoint = CheckpointLoader.load_checkpoint(path, map_location)
     weights = checkpoint.get('state_dict') or checkpoint.get('model') or checkpoint
     # No later layer of a backbone has three input channels.

@@ -9,11 +9,11 @@ from mmseg.models.decode_heads.decode_head import BaseDecodeHead
 from mmseg.utils import SampleList
 
 from ..utils.errors import InputError, first_few
+from ..utils.weights import LoadedWeights
 from .chunked_loss import chunked_losses, count_right, losses_of, percent, suits_chunks
 from .head_basis import HeadBasis
 from .patch_grid import infer_stride, plain_size
 from .seg_samples import predict_samples
-from .weights import LoadedWeights
 
 DEFAULT_LOSSES = (dict(type='IoULoss'), dict(type='MeanCrossEntropy'))
 FUSION_CHANNELS = 96

@@ -12,7 +12,7 @@ from ..shape.fitting import check_basis_size
 from ..shape.general import GENERAL_COMPONENTS
 from ..shape.winners import Winners
 from ..utils.errors import InputError
-from .weights import absent_weights
+from ..utils.weights import absent_weights
 
 # Checkpoints store the index, so only ever append.
 ORIGINS = ('general', 'hook', 'file')

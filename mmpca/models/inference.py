@@ -12,7 +12,7 @@ from mmseg.structures import SegDataSample
 
 from ..shape.patches import ceil_div
 from ..utils.errors import InputError
-from .precision import dtype_of
+from ..utils.precision import dtype_of, untuned_type
 from .scores import MarginScores, PatchScores, Scores, Size, margin_if_two
 from .tiles import Spans, blended_rows, several_windows
 
@@ -103,7 +103,9 @@ class Readout:
     def __init__(self, model: Any, windows: tuple[Spans, Spans] | None = None) -> None:
         self.model, self.windows = model, windows
         head: Any = getattr(model, 'decode_head', None)
-        is_plain = type(model) is EncoderDecoder and getattr(head, 'decodes_by_patch', False)
+        is_plain = untuned_type(model) is EncoderDecoder and getattr(
+            head, 'decodes_by_patch', False
+        )
         self.head = head if is_plain else None
         self.cell, self.cut = 1, 0.0
         self.scores: Callable[[torch.Tensor, Size], Scores] = Scores

@@ -10,12 +10,12 @@ from torch import nn
 
 from ..shape.basis import THRESHOLD
 from ..shape.patches import grid_size
+from ..utils.precision import full_precision
 from .attention import ResidualSelfAttention
 from .fusion import LevelFusion
 from .grid_head import GridHead, listed
 from .head_basis import HeadBasis
 from .patch_grid import plain_size, to_patch_grid
-from .precision import full_precision
 
 # Patch size and components.
 PAPER_BASIS, FUSED_BASIS = (32, 64), (8, 16)

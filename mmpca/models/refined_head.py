@@ -10,10 +10,10 @@ from mmseg.registry import MODELS
 from torch import nn
 
 from ..utils.errors import InputError
+from ..utils.precision import full_precision
 from .guided_filter import guided_filter
 from .patch_grid import plain_size, to_patch_grid
 from .pca_head import PCADecodeHead
-from .precision import full_precision
 
 # A patch reads this many of each neighbour's coefficients.
 COARSE = 16

@@ -10,7 +10,7 @@ import torch.nn.functional as F
 
 from ..shape.masks import resize
 from ..shape.patches import from_patches, grid_size
-from .precision import full_precision
+from ..utils.precision import full_precision
 from .resized_labels import FLOATS_AT_ONCE, resized_labels
 
 Size = tuple[int, ...]

@@ -13,7 +13,7 @@ from torch.nn.modules.batchnorm import _BatchNorm
 from torch.nn.utils import fuse_conv_bn_eval
 
 from ..utils.errors import InputError
-from .weights import checkpoint_weights
+from ..utils.weights import checkpoint_weights
 
 # In these timm classes each convolution feeds the batch norm that is paired with it here, alone.
 CONV_THEN_NORM = {

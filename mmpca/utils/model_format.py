@@ -23,15 +23,19 @@ def names_model(source: str) -> bool:
     return source.startswith('hf://') or source.lower().endswith(('.safetensors', '.pth'))
 
 
-def description_text(description: Mapping[str, Any]) -> str:
-    return json.dumps(dict(format=FORMAT, format_version=FORMAT_VERSION, **_tagged(description)))
+def description_text(shim: Any = None, **sections: object) -> str:
+    if shim is not None:  # SHIM
+        return shim['spec'].to_json()
+    return json.dumps(dict(format=FORMAT, format_version=FORMAT_VERSION, **_tagged(sections)))
 
 
-def description_in(checkpoint: Mapping[str, Any], source: object) -> dict[str, Any] | None:
-    """None for a checkpoint that has none, such as one of release 0.1."""
+def description_in(checkpoint: Mapping[str, Any], source: object) -> dict[str, Any] | None:  # SHIM
     text = (checkpoint.get('meta') or {}).get(KEY)
-    if text is None:
-        return None
+    return None if text is None else read_description(text, source)
+
+
+def read_description(text: str, source: object) -> dict[str, Any]:
+    """Its sections, whose values `ModelSpec` checks."""
     try:
         description = json.loads(text, object_hook=_untagged)
         kind, version = description['format'], description['format_version']
@@ -47,9 +51,7 @@ def description_in(checkpoint: Mapping[str, Any], source: object) -> dict[str, A
     return description
 
 
-def write_model_file(
-    path: Path, weights: Mapping[str, Any], description: Mapping[str, Any]
-) -> None:
+def write_model_file(path: Path, weights: Any, description: Any) -> None:  # SHIM
     import safetensors.torch
 
     # Copies, because safetensors takes neither shared memory nor the channels-last layout.
@@ -63,11 +65,11 @@ def read_safetensors(path: Path) -> dict[str, Any]:
 
     with safetensors.safe_open(path, framework='pt') as file:
         weights = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-        meta = {KEY: (file.metadata() or {}).get(KEY)}
-    description = description_in({'meta': meta}, path)
-    if description is None:
+        text = (file.metadata() or {}).get(KEY)
+    if text is None:
         return weights
-    return {'meta': meta | {'dataset_meta': description['dataset_meta']}, 'state_dict': weights}
+    meta = {KEY: text, 'dataset_meta': read_description(text, path)['dataset_meta']}
+    return {'meta': meta, 'state_dict': weights}
 
 
 def _tagged(value: Any) -> Any:

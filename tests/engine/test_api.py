@@ -92,7 +92,7 @@ def test_an_instance_model_gives_objects_labels_and_probabilities():
 
 
 def test_a_config_with_no_precision_hook_predicts_in_float32_as_it_tests(trained, monkeypatch):
-    monkeypatch.setattr('mmpca.models.precision.best_dtype', lambda device: torch.bfloat16)
+    monkeypatch.setattr('mmpca.utils.precision.best_dtype', lambda device: torch.bfloat16)
     config = Config.fromfile(trained.config)
     del config.default_hooks['precision']
     assert Predictor(config, trained.checkpoint).model.autocast_dtype == torch.float32

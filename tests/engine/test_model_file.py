@@ -22,9 +22,7 @@ import mmpca
 from mmpca import InputError
 from mmpca.cli import main
 from mmpca.engine.predictor import Predictor
-from mmpca.modelfile.description import describe
-from mmpca.modelfile.validation import require_harmless
-from mmpca.utils.model_format import description_in, description_text
+from mmpca.modelfile.spec import ModelSpec
 
 
 @pytest.fixture
@@ -137,10 +135,10 @@ def test_its_data_set_cannot_point_elsewhere(model_file, change):
 @pytest.mark.parametrize('name', sorted(ALL_CONFIGS))
 def test_every_shipped_config_has_a_description_that_loading_accepts(name):
     config = load_config(name)
-    text = description_text(describe(config, torch.nn.Identity(), {}))
-    parts = description_in({'meta': {'mmpca': text}}, name)['config']
-    require_harmless(parts, name)
-    assert parts['model']['type'] == config.model.type and '://' not in text
+    text = ModelSpec.from_config(config, {}).to_json()
+    spec = ModelSpec.from_json(text, name)
+    spec.require_safe(name)
+    assert spec.model['type'] == config.model.type and '://' not in text
 
 
 VALUES = st.recursive(
@@ -152,8 +150,8 @@ VALUES = st.recursive(
 
 @given(VALUES)
 def test_a_description_keeps_tuples_and_lists_apart(value):
-    text = description_text(dict(config={'value': value}, dataset_meta={}, facts={}))
-    assert description_in({'meta': {'mmpca': text}}, '')['config']['value'] == value
+    text = ModelSpec(model={'value': value}).to_json()
+    assert ModelSpec.from_json(text, '').model['value'] == value
 
 
 def test_other_files_are_named_for_what_they_are(model_file):
@@ -197,10 +195,10 @@ def test_a_config_that_contradicts_its_checkpoint_is_refused(trained, config, ch
 
 def test_another_test_scale_is_allowed_and_logged(trained, config, monkeypatch):
     logged = []
-    monkeypatch.setattr('mmpca.modelfile.agreement.print_log', lambda t, **_: logged.append(t))
+    monkeypatch.setattr('mmengine.logging.print_log', lambda t, **_: logged.append(t))
     config.test_dataloader.dataset.pipeline.insert(1, dict(type='ResizeLongSide', size=96))
     assert Predictor(config, trained.checkpoint)(trained.test_pairs[0].photo).any()
-    assert logged == ['The test scale is ResizeLongSide(size=96), but was native in training.']
+    assert 'The test scale is ResizeLongSide(size=96), but was native in training.' in logged
 
 
 def test_testing_reuses_a_mask_coding_that_only_training_was_given(shape_folder):

@@ -12,7 +12,7 @@ from mmpca.benchmarking.timing import time_in_turn
 from mmpca.models import PCADecodeHead
 from mmpca.models.cross_entropy import MeanCrossEntropy
 from mmpca.models.patch_grid import to_patch_grid
-from mmpca.models.precision import full_precision
+from mmpca.utils.precision import full_precision
 
 HOST_READS = {'item', 'tolist', '__int__', '__float__', '__bool__', '__index__', 'numpy', 'tensor'}
 

@@ -16,7 +16,6 @@ from support import fused_options, sample_with, tiny_config
 from mmpca.benchmarking.footprint import peak_bytes
 from mmpca.engine.loading import build_model
 from mmpca.models import PCADecodeHead, chunked_loss, scores
-from mmpca.models.precision import tune_model
 from mmpca.models.tiles import blended_rows, plan_windows
 from mmpca.shape import general_basis
 from mmpca.shape.winners import Winners
@@ -150,14 +149,3 @@ def test_the_loss_in_bands_has_the_dense_value_and_gradient(monkeypatch):
         kept.append(sum(sizes))
     torch.testing.assert_close(*outcomes)
     assert kept[1] < labels.numel() * 9 / 2 < kept[0]
-
-
-def test_only_a_tuned_model_skips_the_slow_argmax_and_ties_go_to_the_first_class():
-    model = build_model(tiny_config('', '', {'model.decode_head': STOCK_HEAD}), None)
-    logits = torch.randint(3, (2, 5, 9, 11)).float()
-    tune_model(model)
-    for owner, skipped in (model, True), (super(type(model), model), False):
-        with torch.autograd.profiler.profile() as profile:
-            results = owner.postprocess_result(logits)
-        assert np.array_equal(torch.cat([r.pred_sem_seg.data for r in results]), logits.argmax(1))
-        assert ('aten::argmax' not in {event.name for event in profile.function_events}) == skipped

@@ -5,7 +5,7 @@ import torch
 from mmseg.models import VisionTransformer
 from torch import nn
 
-from mmpca.models.precision import tune_model
+from mmpca.utils.precision import tune_model
 
 
 @pytest.mark.parametrize(('channels', 'fast_layout'), [(4, False), (15, False), (16, True)])

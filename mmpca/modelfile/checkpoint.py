@@ -1,0 +1,91 @@
+"""Reading and writing a model's weights, with its description."""
+
+import functools
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+import torch
+from mmengine.config import Config
+from mmengine.runner import CheckpointLoader
+from torch import nn
+
+from ..datasets.num_classes import copy_num_classes
+from ..utils.atomic import write_atomic
+from ..utils.config_parts import Part
+from ..utils.errors import InputError
+from ..utils.model_format import KEY
+from ..utils.weights import checkpoint_weights
+from .spec import ModelSpec
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """A model file or a training checkpoint that has been read."""
+
+    source: str
+    content: dict[str, Any]
+
+    def __iter__(self) -> Any:  # SHIM
+        return iter((self.source, self.content))
+
+    @functools.cached_property
+    def spec(self) -> ModelSpec | None:
+        """None if it has no description, as in release 0.1."""
+        return ModelSpec.in_checkpoint(self.content, self.source)
+
+    @property
+    def weights(self) -> dict[str, torch.Tensor]:
+        return checkpoint_weights(self.content)
+
+    @property
+    def dataset_meta(self) -> dict[str, Any]:
+        """With lower-case keys: MMDet accepts `CLASSES` too, which version 2 kept in `meta`."""
+        meta = self.content.get('meta') or {}
+        found = meta.get('dataset_meta') or {
+            k: meta[k] for k in ('CLASSES', 'PALETTE') if k in meta
+        }
+        described = self.spec.dataset_meta if self.spec else {}
+        return described | {key.lower(): value for key, value in found.items()}
+
+    def require_spec(self) -> ModelSpec:
+        if self.spec is None:
+            raise InputError(
+                f'{self.source} does not describe its model: give the config that it was trained '
+                'with as well.'
+            )
+        return self.spec
+
+    def config(self) -> Config:
+        """The config that it describes, for the commands that read data."""
+        spec = self.require_spec()
+        spec.require_safe(self.source)
+        return spec.to_config()
+
+    def adapt(self, model: Part) -> None:
+        """Give a model's config the numbers of classes that training took from its data."""
+        if self.spec:
+            copy_num_classes(self.spec.model, model)
+
+
+CheckpointSource = str | PathLike[str] | Checkpoint
+
+
+def read_checkpoint(checkpoint: CheckpointSource) -> Checkpoint:
+    """From a path, a URL or `hf://owner/name`."""
+    if isinstance(checkpoint, Checkpoint):
+        return checkpoint
+    return Checkpoint(str(checkpoint), CheckpointLoader.load_checkpoint(str(checkpoint), 'cpu'))
+
+
+def write_model_file(path: Path, model: nn.Module, spec: ModelSpec) -> None:
+    """Without any auxiliary head, which only training uses."""
+    # Copies, because safetensors takes neither shared memory nor the channels-last layout.
+    tensors = {
+        name: tensor.detach().cpu().contiguous().clone()
+        for name, tensor in model.state_dict().items()
+        if 'auxiliary_head' not in name.split('.')
+    }
+    write_atomic(path, safetensors.torch.save(tensors, {KEY: spec.to_json()}))
