@@ -11,9 +11,9 @@ from mmengine.runner import Runner
 
 from mmpca.benchmarking.timing import time_in_turn
 from mmpca.engine.loading import build_model
-from mmpca.models.precision import tune_model
 from mmpca.utils.config_files import read_config
 from mmpca.utils.config_parts import config_scope
+from mmpca.utils.precision import tune_model
 
 STEPS = 5
 

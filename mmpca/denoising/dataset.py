@@ -9,9 +9,9 @@ from mmengine.dataset import BaseDataset, InfiniteSampler
 from mmengine.registry import DefaultScope
 from mmseg.registry import DATA_SAMPLERS, DATASETS, TRANSFORMS
 
-from ..datasets.reading import BINARY_PALETTE
 from ..datasets.shape_sources import Shape
 from ..utils.errors import InputError
+from ..utils.palette import BINARY_PALETTE
 from .scenes import aligned_scene, read_scenes, shape_digest, with_predictions
 from .transforms import sample_of
 

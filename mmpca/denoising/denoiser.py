@@ -7,7 +7,7 @@ import numpy as np
 from mmengine.config import Config
 
 from ..engine.detector import predictor_for
-from ..modelfile.sources import CheckpointSource
+from ..modelfile.checkpoint import CheckpointSource
 from ..shape.alignment import ALIGNED_SCALE, ALIGNED_SIZE, centre_and_spread
 from ..shape.crops import Square
 from ..shape.masks import as_binary, resize_labels, resize_mask, size_for_long_side

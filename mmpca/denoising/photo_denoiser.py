@@ -13,7 +13,7 @@ from ..datasets.formats.pairing import File, pair_files
 from ..engine.inputs import ImageSource, pixels_of
 from ..engine.prediction import Prepared
 from ..engine.predictor import Predictor
-from ..modelfile.sources import CheckpointSource
+from ..modelfile.checkpoint import CheckpointSource
 from ..shape.masks import as_binary, resize, resize_mask
 from ..utils.config_parts import InputKind, inference_steps, input_kind, type_name
 from ..utils.errors import InputError

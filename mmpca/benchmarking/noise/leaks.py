@@ -6,7 +6,6 @@ from pathlib import Path
 from mmengine.logging import print_log
 
 from ...denoising.scenes import read_scenes, shape_digest
-from ...models.weights import dataset_meta_in
 from ...utils.config_parts import dataset_of
 from ...utils.errors import InputError
 from ..contestants import Entry
@@ -16,13 +15,13 @@ from .benchmark_set import load_setting
 def require_unseen(noise_set: Path, entry: Entry) -> None:
     if entry.checkpoint is None:
         return
-    source, content = entry.checkpoint
-    trained_on = set(dataset_meta_in(content).get('shape_digests') or _from_config(entry))
+    trained_on = set(entry.checkpoint.dataset_meta.get('shape_digests') or _from_config(entry))
     shapes = load_setting(noise_set, 'unaligned').shapes
     if seen := sum(shape_digest(shape) in trained_on for shape in shapes):
         raise InputError(
-            f'{source} was trained on {seen} of the {len(shapes)} shapes in {noise_set}, so its '
-            'score would be too high: train it without them, or build the set from other shapes.'
+            f'{entry.checkpoint.source} was trained on {seen} of the {len(shapes)} shapes in '
+            f'{noise_set}, so its score would be too high: train it without them, or build the set '
+            'from other shapes.'
         )
 
 
