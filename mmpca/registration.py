@@ -30,7 +30,7 @@ MODULES = {
         ],
     },
     'mmdet.registry': {
-        'DATASETS': ['detection.coco', 'detection.id_folder', 'detection.instances'],
+        'DATASETS': ['detection.instances'],
         'HOOKS': ['detection.guard_hook'],
         'METRICS': ['detection.metric'],
         'MODELS': ['detection.mask_head', 'detection.two_step'],

@@ -5,7 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..utils.classes import foreground_labels
+
 MEASURE_NAMES = ('IoU', 'Dice', 'Precision', 'Recall')
+# As from `count_pairs`: a true label, a predicted label and their number of pixels.
+Pairs = Sequence[tuple[int, int, int]]
 
 
 @dataclass(frozen=True)
@@ -16,9 +20,7 @@ class ClassScores:
     confusion: np.ndarray
 
     @classmethod
-    def from_pairs(
-        cls, names: Sequence[str], pairs: Sequence[Sequence[int]], ignore_index: int
-    ) -> 'ClassScores':
+    def from_pairs(cls, names: Sequence[str], pairs: Pairs, ignore_index: int) -> 'ClassScores':
         counted = np.array([pair for pair in pairs if pair[0] != ignore_index], int).reshape(-1, 3)
         count = max(len(names), counted[:, :2].max(initial=0) + 1)
         confusion = np.zeros((count, count), int)
@@ -37,6 +39,23 @@ class ClassScores:
     def mean_iou(self) -> float:
         """Over the classes that are in a mask or a prediction, as in MMSeg's `IoUMetric`."""
         return float(np.nanmean(self.measures[:, 0]))
+
+    @property
+    def class_iou(self) -> float | None:
+        """As `mean_iou`, without the background. None if the masks hold nothing else."""
+        labels = foreground_labels(self.names)
+        if not self.confusion[labels].any():
+            return None
+        return float(np.nanmean(self.measures[labels, 0]))
+
+    @property
+    def kappa(self) -> float | None:
+        """Cohen's: 0 for a blank or a random prediction. None if the masks hold only one class."""
+        shares = self.confusion / max(self.confusion.sum(), 1)
+        if np.count_nonzero(shares.sum(1)) < 2:
+            return None
+        by_chance = shares.sum(1) @ shares.sum(0)
+        return float((shares.trace() - by_chance) / (1 - by_chance))
 
     @property
     def never_predicted(self) -> list[str]:

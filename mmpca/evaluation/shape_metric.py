@@ -18,11 +18,13 @@ from ..datasets.samples import labels_of
 from ..shape import boundary_iou
 from ..shape.masks import resize_labels, size_for_long_side
 from ..shape.overlap import class_ious, count_pairs, near_outline
+from ..utils.classes import BACKGROUND
 from ..utils.errors import InputError
 from ..utils.output_folder import OutputFolder
 from ..utils.output_names import unique_stems
 from ..utils.tables import write_csv
-from .class_scores import ClassScores
+from .class_scores import ClassScores, Pairs
+from .headline import CLASS_IOU, ImageCounts
 from .worst_images import COUNT, Example, WorstImages, shrink
 
 CSV_NAME = 'per_image.csv'
@@ -37,6 +39,12 @@ class ImageResult(NamedTuple):
     pictures: tuple[bytes, bytes, bytes] | None
 
 
+class ScoredImage(NamedTuple):
+    path: str
+    scores: dict[str, float]
+    pairs: Pairs
+
+
 class Findings(NamedTuple):
     """What an evaluation found beyond its scores, for the report."""
 
@@ -45,15 +53,22 @@ class Findings(NamedTuple):
     worst: list[Example]
     palette: list[list[int]]
     ignore_index: int
+    per_image: Sequence[ScoredImage] = ()  # in the data set's order
+
+    @property
+    def counts(self) -> ImageCounts:
+        pairs = [image.pairs for image in self.per_image]
+        return ImageCounts.from_pairs(self.classes.names, pairs, self.ignore_index)
 
 
 @METRICS.register_module()
 class ShapeIoUMetric(BaseMetric):
-    """Scores each image against its mask file, at that file's resolution, and averages.
+    """Scores the images against their mask files, at those files' resolution, from 0 to 1.
 
-    With two classes an image's score is the foreground's. With more, it is the mean over the
-    classes in its mask or prediction, and `mIoU` is added: the mean of the classes' IoUs over the
-    pixels of all images. Scores run from 0 to 1. A table of the classes goes to the log.
+    `ClassIoU` leads: each class's IoU over the pixels of all images, averaged over the classes
+    other than the background. With more than two classes, `mIoU` is the same with the background.
+    The other scores are means over images. With two classes an image's score is the foreground's,
+    and with more the mean over the classes in its mask or prediction.
 
     Args:
         long_side: Also report `IoU@long_side`, with both masks resized to that longer side.
@@ -114,14 +129,22 @@ class ShapeIoUMetric(BaseMetric):
             name: float(np.nanmean([image.scores[name] for image in images]))
             for name in images[0].scores
         }
-        return means | ({'mIoU': classes.mean_iou} if len(classes.names) > 2 else {})
+        leading = {} if classes.class_iou is None else {CLASS_IOU: classes.class_iou}
+        return leading | means | ({'mIoU': classes.mean_iou} if len(classes.names) > 2 else {})
+
+    def label_maps(self, sample: dict) -> tuple[np.ndarray, np.ndarray]:
+        """A sample's true and predicted labels, as they are scored."""
+        truth = self._truth(sample)
+        return truth, resize_labels(self._predicted(sample), truth.shape)
 
     def _findings(self, images: list[ImageResult]) -> Findings:
         names, palette = self._legend()
         pairs = [pair for image in images for pair in image.pairs]
         shown = [Example(i.scores['IoU'], i.photo, *i.pictures) for i in images if i.pictures]
         classes = ClassScores.from_pairs(names, pairs, self.ignore_index)
-        return Findings(len(images), classes, sorted(shown)[:COUNT], palette, self.ignore_index)
+        scored = [ScoredImage(image.photo, image.scores, image.pairs) for image in images]
+        worst = sorted(shown)[:COUNT]
+        return Findings(len(images), classes, worst, palette, self.ignore_index, scored)
 
     def _legend(self) -> tuple[list[str], list[list[int]]]:
         """The labels' names and colours, as far as they are known."""
@@ -129,7 +152,7 @@ class ShapeIoUMetric(BaseMetric):
         names = [str(name) for name in meta.get('classes') or []]
         palette = meta.get('palette') or []
         if names and self._num_labels({}) > len(names):  # MMDet does not count the background
-            return ['background', *names], []
+            return [BACKGROUND, *names], []
         return names, [] if isinstance(palette, str) else list(palette)
 
     def _num_labels(self, sample: dict) -> int:
