@@ -9,7 +9,9 @@ from mmengine.logging import MMLogger
 from mmseg.datasets import BaseSegDataset
 from mmseg.registry import DATASETS
 
+from ..utils.config_parts import steps_of, type_name
 from ..utils.errors import InputError, first_few
+from ..utils.palette import full_palette
 from .formats import find_listing
 from .formats.folders import files_in
 from .formats.listing import Item, Listing, Search
@@ -22,7 +24,7 @@ from .reading import (
     require_no_errors,
     survey_data,
 )
-from .samples import Data, Sample, check_split
+from .samples import Data, Sample, check_split, range_problems
 from .transforms import own_pipeline
 from .unlabelled import model_labelled
 
@@ -41,9 +43,9 @@ class MaskFolderDataset(BaseSegDataset):
 
     Args:
         data_root: The data set's folder; by default, `MMPCA_DATA`.
-        split: `train`, `val` or `test`. For tuning, `tune_val` is a part of the training images
-            and `tune_train` the others.
-        held_out: About how many images `tune_val` has; by default, a quarter.
+        split: `train`, `val`, `test` or `all`. For tuning, `tune_val` is a part of the training
+            images and `tune_train` the others.
+        held_out: The share that `tune_val` has, or about how many images; by default, a quarter.
         model_labels: A folder of masks from `--teacher`, whose images join the split.
         metainfo: `classes` and `palette`; by default, those of the files.
         photo_coding: That of a trained model; by default, learnt from the training split.
@@ -61,7 +63,7 @@ class MaskFolderDataset(BaseSegDataset):
         data_root: str | None = None,
         split: str = 'train',
         *,
-        held_out: int | None = None,
+        held_out: float | None = None,
         model_labels: str | None = None,
         metainfo: dict[str, Any] | None = None,
         photo_coding: dict[str, Any] | None = None,
@@ -69,7 +71,7 @@ class MaskFolderDataset(BaseSegDataset):
         **kwargs: Any,
     ) -> None:
         check_split(split)
-        if "'LoadAnnotations'" in repr(pipeline):
+        if 'LoadAnnotations' in map(type_name, steps_of({'pipeline': pipeline})):
             raise InputError(
                 f'{type(self).__name__} needs LoadMask in place of LoadAnnotations in its '
                 'pipeline: the latter would read a mask of 0 and 255 as having no object.'
@@ -90,21 +92,23 @@ class MaskFolderDataset(BaseSegDataset):
             _require_two_labels(self.samples, data)
         used = f'{len(self.samples)} {split} images'
         if model_labels:
-            if not (taught := model_labelled(data, Path(model_labels))):
+            if not (distilled := model_labelled(data, Path(model_labels))):
                 raise InputError(f'{model_labels} has no mask for any unlabelled image in {root}.')
-            self.samples, used = (
-                self.samples + taught,
-                f'{used} and {len(taught)} model-labelled ones',
-            )
+            self.samples = self.samples + distilled
+            used += f' and {len(distilled)} model-labelled ones'
+        coding = data.photo_coding
+        if photo_coding is not None:
+            coding = ImageCoding(**photo_coding)
+            far = range_problems(self.samples, coding)
+            data.problems += [line for line in far if line not in data.problems]
         log_reading(data, used)
+        palette = metainfo.get('palette') or data.palette
         # Plain lists, because a checkpoint that held MMEngine's config objects would not load.
         metainfo |= dict(
             classes=list(data.classes),
-            palette=[list(colour) for colour in metainfo.get('palette') or data.palette],
+            palette=full_palette(len(data.classes), palette).tolist(),
             mask_coding=data.coding.as_dict(),
-            photo_coding=(
-                data.photo_coding if photo_coding is None else ImageCoding(**photo_coding)
-            ).as_dict(),
+            photo_coding=coding.as_dict(),
         )
         super().__init__(
             data_root=str(data.root),

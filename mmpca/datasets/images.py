@@ -1,25 +1,58 @@
-"""Finding and decoding image files: TIFF with tifffile, and the other formats with Pillow."""
+"""Finding and reading image files: TIFF with tifffile and rasterio, and the others with Pillow."""
 
 import contextlib
+import dataclasses
+import struct
 import threading
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 import cv2
 import numpy as np
 from PIL import ExifTags, Image
 
 from ..utils.errors import InputError
-from . import tiff
-from .pages import MAX_BANDS, MAX_PIXELS, Page, check_size, too_large
+from .pages import (
+    MAX_CHANNELS,
+    MAX_PIXELS,
+    Georeference,
+    Header,
+    Page,
+    PixelSize,
+    Raster,
+    Truncated,
+    check_size,
+    too_large,
+    turn_upright,
+)
 from .scan import SUFFIXES, is_image, walk
 
-__all__ = ['MAX_PIXELS', 'SUFFIXES', 'list_images', 'photo_size', 'read_photo', 'read_pixels']
+if TYPE_CHECKING:
+    from .tiff import TiffPages
 
+__all__ = [
+    'MAX_CHANNELS', 'MAX_PIXELS', 'SUFFIXES', 'Georeference', 'Header', 'PixelSize', 'Raster',
+    'check_size', 'list_images', 'photo_size', 'read_header', 'read_image', 'read_photo',
+    'read_pixels', 'sample_rows', 'turn_upright',
+]  # fmt: skip
+
+TIFF_SIGNATURES = (b'II*\0', b'MM\0*', b'II+\0', b'MM\0+')
+# Of JPEG, PNG, GIF, BMP and JPEG 2000: a file that starts so, and does not open, is damaged.
+SIGNATURES = (b'\xff\xd8', b'\x89PNG', b'GIF8', b'BM', b'\0\0\0\x0cjP')
 JPEG_FORMATS = ('JPEG', 'MPO')
+PILLOW_FORMATS = (*JPEG_FORMATS, 'AVIF', 'BMP', 'GIF', 'HEIF', 'JPEG2000', 'PNG', 'PPM', 'WEBP')
 PNG_DEPTH_AT = 24
+OTHER_FORMATS = {
+    'a NIfTI volume': ('.nii', '.nii.gz'),
+    'a DICOM file': ('.dcm', '.dicom'),
+    'a medical volume': ('.mha', '.mhd', '.nrrd'),
+    "a microscope's own file": ('.czi', '.lif', '.mrxs', '.nd2', '.ndpi', '.svs'),
+    "a camera's raw file": ('.arw', '.cr2', '.cr3', '.dng', '.nef'),
+    'a file of arrays': ('.h5', '.hdf5', '.mat', '.nc', '.npy', '.npz', '.zarr'),
+    'a GDAL virtual raster (VRT)': ('.vrt',),
+}
 _warning_filters = threading.Lock()
 
 
@@ -33,10 +66,11 @@ def read_photo(path: str | Path, page: int | None = None) -> np.ndarray:
 
     Args:
         path: The file.
-        page: The slice to read, if the file is a stack. Without it, up to 16 grey pages are bands.
+        page: The slice to read, if the file is a stack. Without it, up to 16 grey slices are
+            taken for the channels of one image.
 
     Returns:
-        An (H, W, C) array, RGB first. An ordinary 8-bit file, grey or colour, gives three bands.
+        An (H, W, C) array, RGB first. An ordinary 8-bit file, grey or colour, gives three channels.
 
     Example:
         >>> read_photo('photo.jpg').shape
@@ -48,50 +82,69 @@ def read_photo(path: str | Path, page: int | None = None) -> np.ndarray:
 
 
 def read_pixels(path: str | Path, page: int | None = None) -> np.ndarray:
-    """As `read_photo`, but a grey file gives its one band."""
+    """As `read_photo`, but a grey file gives its one channel."""
+    return read_image(path, page).pixels
+
+
+def read_image(path: str | Path, page: int | None = None, rows: slice | None = None) -> Raster:
+    """As `read_pixels`, with the validity mask. Of a large TIFF, only `rows` are decoded."""
     with open_pages(path) as pages:
-        if page is None and 1 < len(pages) <= MAX_BANDS:
-            planes = [pages.read(index).upright_bands() for index in range(len(pages))]
-            if all(plane.shape == (*planes[0].shape[:2], 1) for plane in planes):
-                return np.dstack(planes)
-        return _one_page(pages, page, path).upright_bands()
+        if rows is not None and pages.by_rows:
+            return pages.read(0, [(rows, slice(None))]).raster()
+        pixels, valid = read_page(pages, page).raster()
+    rows = rows or slice(None)
+    return Raster(pixels[rows], None if valid is None else valid[rows])
 
 
-def read_page(path: str | Path, page: int | None = None) -> Page:
+def sample_rows(path: str | Path) -> Raster:
+    """Enough of an image to judge its values by. Of a large TIFF, only that is decoded."""
     with open_pages(path) as pages:
-        return _one_page(pages, page, path)
+        return pages.read(0, pages.sample()).raster()
 
 
-def _one_page(pages: Any, page: int | None, path: str | Path) -> Page:
-    if page is None and len(pages) > 1:
-        raise InputError(
-            f'{path} is a stack of {len(pages)} pages, where one image is needed: save each page '
-            'as a file of its own.'
-        )
-    return pages.read(page or 0)
-
-
-def swap_red_and_blue(photo: np.ndarray) -> np.ndarray:
-    """RGB, which the public functions use, to the BGR of OpenMMLab's pipelines, or back."""
-    return cv2.cvtColor(photo, cv2.COLOR_RGB2BGR)
-
-
-def page_count(path: str | Path) -> int:
+def read_header(path: str | Path) -> Header:
     with open_pages(path) as pages:
-        return len(pages)
+        return pages.header(upright_size(pages.size, pages.orientation))
 
 
 def photo_size(path: str | Path) -> tuple[int, int]:
-    """The upright (height, width) of the first page, from the header."""
+    """The upright (height, width) of the first slice, from the header."""
     with open_pages(path) as pages:
-        (height, width), orientation = pages.header()
-    return (width, height) if orientation >= 5 else (height, width)
+        return upright_size(pages.size, pages.orientation)
+
+
+def upright_size(size: tuple[int, ...], orientation: int) -> tuple[int, int]:
+    return (size[1], size[0]) if orientation >= 5 else (size[0], size[1])
+
+
+def swap_red_and_blue(image: np.ndarray) -> np.ndarray:
+    """RGB, which the public functions use, to the BGR of OpenMMLab's pipelines, or back."""
+    return cv2.cvtColor(image, cv2.COLOR_RGB2BGR)
+
+
+def read_page(pages: 'PillowPages | TiffPages', index: int | None) -> Page:
+    """One slice or, for None, all slices as the channels of one."""
+    if index is not None or len(pages) == 1:
+        return pages.read(index or 0)
+    if len(pages) <= pages.max_channels:
+        planes = [pages.read(index) for index in range(len(pages))]
+        shape = (*planes[0].pixels.shape[:2], 1)
+        if all(plane.pixels.shape == shape for plane in planes):
+            pixels = np.dstack([plane.pixels for plane in planes])
+            return dataclasses.replace(planes[0], pixels=pixels, is_rgb=False, palette=None)
+    raise InputError(
+        f'{pages.path} is a stack of {len(pages)} pages, where one image is needed: save each '
+        'page as a file of its own.'
+    )
 
 
 class PillowPages:
-    def __init__(self, image: Image.Image, path: Path, head: bytes) -> None:
+    by_rows = False
+
+    def __init__(self, image: Image.Image, path: Path, head: bytes, max_channels: int) -> None:
         check_size(image.size, path)
-        self.image, self.path = image, path
+        self.image, self.path, self.max_channels = image, path, max_channels
+        self.size = image.height, image.width
         self.is_deep_png = image.format == 'PNG' and head[PNG_DEPTH_AT] == 16
 
     def __len__(self) -> int:
@@ -99,72 +152,98 @@ class PillowPages:
         is_still = self.image.format in (*JPEG_FORMATS, 'HEIF')
         return 1 if is_still else getattr(self.image, 'n_frames', 1)
 
-    def header(self) -> tuple[tuple[int, int], int]:
-        """The stored (height, width), and the orientation, from EXIF or else from XMP."""
+    @property
+    def orientation(self) -> int:
+        """From EXIF, or else from XMP."""
         orientation = self.image.getexif().get(ExifTags.Base.Orientation, 1)
-        return self.image.size[::-1], int(orientation) if orientation in range(1, 9) else 1
+        return int(orientation) if orientation in range(1, 9) else 1
+
+    def header(self, size: tuple[int, int]) -> Header:
+        exif = self.image.getexif().get_ifd(ExifTags.IFD.Exif)
+        return Header(size, len(self), from_camera=ExifTags.Base.FocalLength in exif)
+
+    def sample(self) -> tuple[()]:
+        return ()
 
     def skim(self, index: int) -> Page:
-        """As `read`, but a JPEG comes at an eighth of its size, which still finds truncation."""
+        """As `read`, but a large JPEG comes smaller, which is quick and still finds truncation."""
         if self.image.format in JPEG_FORMATS:
-            self.image.draft(None, (1, 1))
+            self.image.draft(None, (128, 128))
         return self.read(index)
 
-    def read(self, index: int) -> Page:
+    def read(self, index: int, windows: object = ()) -> Page:
         if index:
             self.image.seek(index)
-        image, indices = self.image, None
-        if image.mode == 'P':
-            indices = np.array(image)
+        image, palette = self.image, None
         # A grey file's transparent value only marks the background for viewers.
         if image.mode in ('1', 'L'):
             mode = 'L'
-        elif image.mode in ('LA', 'I', 'F') or image.mode.startswith('I;'):
+        elif image.mode in ('P', 'LA', 'I', 'F') or image.mode.startswith('I;'):
             mode = image.mode
         else:
             mode = 'RGBA' if image.has_transparency_data else 'RGB'
         pixels = np.atleast_3d(np.array(image if mode == image.mode else image.convert(mode)))
-        if self.is_deep_png and pixels.dtype == np.uint8:
+        if mode == 'P':
+            colours = np.array(image.getpalette(), np.uint8).reshape(-1, 3)
+            palette = np.pad(colours, ((0, 256 - len(colours)), (0, 0)))
+            if image.has_transparency_data:
+                pixels = np.dstack([pixels, np.array(image.convert('RGBA').getchannel('A'))])
+        elif self.is_deep_png and pixels.dtype == np.uint8:
             # Pillow keeps only the high byte of 16-bit colours.
-            deep: Any = cv2.imdecode(np.fromfile(self.path, np.uint8), cv2.IMREAD_UNCHANGED)
+            deep = np.asarray(cv2.imdecode(np.fromfile(self.path, np.uint8), cv2.IMREAD_UNCHANGED))
             pixels = deep[:, :, [2, 1, 0, 3][: deep.shape[2]]]
         elif mode == 'I':  # how Pillow widens some 16-bit files
             pixels = pixels.astype(np.uint16)
-        has_alpha = pixels.shape[2] in (2, 4)
         return Page(
-            bands=pixels[:, :, :-1] if has_alpha else pixels,
-            alpha=pixels[:, :, -1] if has_alpha else None,
-            indices=indices,
-            orientation=self.header()[1],
+            pixels,
+            has_alpha=pixels.shape[2] in (2, 4),
+            is_rgb=True,
+            palette=palette,
+            orientation=self.orientation,
             lossy=image.format in JPEG_FORMATS,
         )
 
 
 @contextlib.contextmanager
-def open_pages(path: str | Path) -> Iterator[PillowPages | tiff.TiffPages]:
+def open_pages(
+    path: str | Path, max_channels: int = MAX_CHANNELS
+) -> Iterator['PillowPages | TiffPages']:
     """Open an image by its content, whatever its extension. Any failure names the file."""
-    path, head = Path(path), b''
+    path = Path(path)
+    # By name, because some of these are TIFFs inside, with a thumbnail as their first page.
+    for kind, suffixes in OTHER_FORMATS.items():
+        if path.name.lower().endswith(suffixes) and path.exists():
+            raise _not_read(path, kind)
+    if path.is_dir():
+        raise InputError(f'{path} is a folder, where one image is needed: name a file in it.')
     try:
         with open(path, 'rb') as file:
-            head = file.read(32)
+            head = file.read(132)
             file.seek(0)
-            if head.startswith(tiff.SIGNATURES):
-                with tiff.open_tiff(file, path) as pages:
-                    yield pages
+            if head.startswith(TIFF_SIGNATURES):
+                from .tiff import TiffPages
+
+                yield TiffPages(file, path, max_channels)
             else:
                 with _open_with_pillow(file, path, head) as image:
-                    yield PillowPages(image, path, head)
+                    yield PillowPages(image, path, head, max_channels)
     except InputError:
         raise
     except Image.DecompressionBombError:
         raise too_large(path) from None
-    except (OSError, EOFError, SyntaxError, ValueError, RuntimeError, LookupError) as error:
-        reason = getattr(error, 'strerror', None) or 'it is truncated, damaged or not an image'
-        raise InputError(f'Cannot read {path} ({reason}): replace or remove it.') from None
+    except (
+        Truncated, OSError, EOFError, SyntaxError, ValueError, RuntimeError, LookupError,
+        struct.error,
+    ) as error:  # fmt: skip
+        if reason := getattr(error, 'strerror', None):
+            raise InputError(f'Cannot read {path} ({reason}): check the path.') from None
+        raise InputError(
+            f'Cannot read {path} (it is truncated or damaged): replace it by a whole copy.'
+        ) from None
 
 
 def _open_with_pillow(file: BinaryIO, path: Path, head: bytes) -> Image.Image:
-    if head[4:8] == b'ftyp' and b'avif' not in head:
+    if head[4:8] == b'ftyp' and head[8:10] in (b'he', b'mi', b'ms') and b'avif' not in head:
         try:
             import pillow_heif
         except ImportError:
@@ -173,7 +252,22 @@ def _open_with_pillow(file: BinaryIO, path: Path, head: bytes) -> Image.Image:
                 'JPEG.'
             ) from None
         pillow_heif.register_heif_opener()
-    with _warning_filters, warnings.catch_warnings():
-        # Pillow warns from 89 megapixels, which some cameras exceed. MAX_PIXELS is the limit here.
-        warnings.simplefilter('ignore', Image.DecompressionBombWarning)
-        return Image.open(file)
+    try:
+        with _warning_filters, warnings.catch_warnings():
+            # Pillow warns from 89 megapixels, which some cameras exceed. MAX_PIXELS is the limit.
+            warnings.simplefilter('ignore', Image.DecompressionBombWarning)
+            image = Image.open(file)
+    except Image.UnidentifiedImageError:
+        if len(head) < 8 or head.startswith(SIGNATURES):
+            raise
+        if head.startswith(b'version https://git-lfs'):
+            raise InputError(f'{path} is a Git LFS pointer: run `git lfs pull`.') from None
+        raise _not_read(path, 'a DICOM file' if head[128:] == b'DICM' else None) from None
+    if image.format not in PILLOW_FORMATS:  # Pillow would hand EPS to Ghostscript
+        raise _not_read(path, f'in the format {image.format}')
+    return image
+
+
+def _not_read(path: Path, kind: str | None) -> InputError:
+    what = f'is {kind}, which is not read' if kind else 'is not an image in a format that is read'
+    return InputError(f'Cannot read {path} (it {what}): export it as TIFF or PNG.')

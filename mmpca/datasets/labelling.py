@@ -4,17 +4,19 @@ import dataclasses
 import functools
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
+from ..utils.classes import BACKGROUND, is_background
 from ..utils.errors import InputError, first_few
 from .formats.listing import Item, Listing, Search, parsing
-from .image_coding import PhotoFacts, pages_as_bands
-from .images import open_pages
-from .masks.coding import IGNORE, MaskCoding
+from .image_coding import ImageSummary, slices_as_channels
+from .images import read_header
+from .masks.coding import IGNORE, Encoding, MaskCoding
 from .masks.drawing import IGNORE_NAME, fitting_frames, rasterise
-from .masks.file import MaskFile, distinct
+from .masks.file import distinct, pack, shown, unpack
 from .masks.frame import (
     MAX_ASPECT_DIFFERENCE,
     allowed_frames,
@@ -22,17 +24,17 @@ from .masks.frame import (
     same_aspect,
     size_in_frame,
 )
-from .masks.legend import BACKGROUND, Legend, coding_by_legend, is_background
-from .masks.meaning import decide_meaning
+from .masks.legend import Legend, coding_by_legend
+from .masks.meaning import MaskValues, decide_meaning, no_data_class, packed_values, stray_values
 from .masks.regions import Region
-from .masks.summary import MaskSummary, summarise_mask
+from .masks.summary import MaskSummary, mask_files, summarise_mask
 from .survey import Job, or_raise
 
 
 class LabelOptions(NamedTuple):
     """As in `read_data`."""
 
-    mask_values: Any = 'auto'
+    mask_values: MaskValues = 'auto'
     mask_frame: str = 'auto'
     check_aspect: bool = True
     ignore_index: int = IGNORE
@@ -59,79 +61,98 @@ class Labelling(NamedTuple):
     colours: Sequence[Sequence[int] | None]
 
 
-Photos = dict[str, list[PhotoFacts]]
+# By the image's path, a summary of each slice.
+Images = Photos = dict[str, list[ImageSummary]]
+MasksByImage = dict[str, list[MaskSummary]]
 
 
 def label_masks(
-    search: Search, items: list[Item], photos: Photos, options: LabelOptions
+    search: Search, items: list[Item], images: Images, options: LabelOptions
 ) -> Labelling:
-    masks = _summaries(search, items, photos)
-    frame = _frame(search, photos, masks, options)
+    masks = _summaries(search, items, images)
+    elsewhere = _with_other_extent(search, images, masks) if options.check_aspect else set()
+    frame = _frame(search, images, masks, options, elsewhere)
     items = [item for item in items if item.photo in masks]
     if not items:
         search.problems.raise_errors()
-    by_legend: dict[Legend | None, list[MaskSummary]] = defaultdict(list)
     is_auto = options.mask_values in ('auto', 'objects')
     for item in items:
         item.legend = item.legend if is_auto else None
+    strays = _remove_strays(search, items, masks, options)
+    by_legend: dict[Legend | None, list[MaskSummary]] = defaultdict(list)
+    for item in items:
         by_legend[item.legend] += masks[item.photo]
-    named = options.classes and len(options.classes) + options.reduce_zero_label
+    # Where objects have masks of their own, these are of classes.
+    asked = 'auto' if is_auto and items[0].object_mask else options.mask_values
     codings: dict[Legend | None, MaskCoding]
     if None in by_legend:
-        # Where objects have masks of their own, these are of classes.
-        asked = 'auto' if is_auto and items[0].object_mask else options.mask_values
-        meaning = decide_meaning(by_legend[None], asked, options.ignore_index, named or None)
-        if meaning.doubt and not options.reduce_zero_label:
-            search.problems.warn('{}', meaning.doubt)
-        codings, count = {None: meaning.coding}, meaning.num_classes
-        names, colours = meaning.names, meaning.colours
+        encoding = decide_meaning(by_legend[None], asked, options.ignore_index, _named(options))
+        codings = {None: encoding.coding}
     else:
-        codings, names, colours = _by_legends(by_legend, options)
-        count = len(names)
-    changes: dict[str, Any] = dict(
-        reduce_zero_label=options.reduce_zero_label,
-        frame=frame,
-        guessed=is_auto and None in codings,
-    )
-    codings = {legend: dataclasses.replace(each, **changes) for legend, each in codings.items()}
-    keys = {legend: repr(coding) for legend, coding in codings.items()}
-    jobs = [
-        Job(
-            [str(i.mask)], functools.partial(_count, str(i.mask), codings[i.legend]), keys[i.legend]
+        codings, encoding = _by_legends(by_legend, options)
+    if encoding.warning:
+        search.problems.warn('{}', encoding.warning)
+    no_data = None
+    if not options.reduce_zero_label and options.ignore_index != 0:
+        entries = items[0].legend.entries if items[0].legend else ()
+        declared = options.classes or [entry.name for entry in entries if entry.number == 0]
+        no_data = no_data_class(list(chain(*masks.values())), encoding, asked, declared)
+    codings = {
+        legend: dataclasses.replace(
+            coding,
+            reduce_zero_label=options.reduce_zero_label,
+            frame=frame,
+            guessed=is_auto and legend is None,
+            no_data_class=no_data,
+            strays=(*coding.strays, *strays),
         )
-        for i in items
-    ]
-    pages = {
-        item.photo: [Labelled(codings[item.legend], counts) for counts in result]
-        for item, result in zip(items, or_raise(search.survey.run('labels', jobs)), strict=True)
+        for legend, coding in codings.items()
     }
-    return Labelling(pages, next(iter(codings.values())), count, names, colours)
+    own = {i.photo: _own(codings[i.legend], images[i.photo], i.photo in elsewhere) for i in items}
+    pages = _count_labels(search, items, images, own)
+    return Labelling(pages, next(iter(codings.values())), *encoding[1:4])
 
 
-def _summaries(search: Search, items: list[Item], photos: Photos) -> dict[str, list[MaskSummary]]:
+def _own(coding: MaskCoding, slices: list[ImageSummary], other_extent: bool = False) -> MaskCoding:
+    """The data set's coding, for one image."""
+    lacks_data = any(each.lacks_data for each in slices)
+    if not (lacks_data or other_extent):
+        return coding
+    return dataclasses.replace(coding, other_extent=other_extent, image_lacks_data=lacks_data)
+
+
+def _named(options: LabelOptions) -> int | None:
+    return len(options.classes) + options.reduce_zero_label if options.classes else None
+
+
+def _summaries(search: Search, items: list[Item], images: Images) -> MasksByImage:
     found, problems = {}, search.problems
     results = search.survey.of_files('masks', summarise_mask, [str(item.mask) for item in items])
     for item, result in zip(items, results, strict=True):
         if isinstance(result, InputError):
             problems.failed(item.mask, str(result))
             continue
-        if len(result) == 1 < len(photos[item.photo]):
-            photos[item.photo] = pages_as_bands(photos[item.photo])
-        if len(result) != len(photos[item.photo]):
-            problems.refuse(
-                'A stack and its mask differ in their number of pages: {}. Give each slice a page '
-                'of the mask or, if the pages are bands, keep up to 16 of them.',
-                f'{item.photo} has {len(photos[item.photo])} and {item.mask} has {len(result)}',
-            )
+        slices = [MaskSummary(*page) for page in result]
+        if len(images[item.photo]) == 1 < len(slices):
+            slices = _slices_as_classes(search, slices)
+        elif len(slices) == 1 < len(images[item.photo]):
+            images[item.photo] = slices_as_channels(images[item.photo])
+        if len(slices) == len(images[item.photo]):
+            found[item.photo] = slices
         else:
-            found[item.photo] = [MaskSummary(*page) for page in result]
+            problems.refuse(
+                'An image and its mask differ in their number of pages: {}. Give each slice a page '
+                'of the mask. If the pages are channels, of which an image has up to 16, save the '
+                'file with the axes CYX.',
+                f'{item.photo} has {len(images[item.photo])} and {item.mask} has {len(slices)}',
+            )
     copies = [
         mask.path
-        for photo, (mask, *_) in found.items()
+        for image, (mask, *_) in found.items()
         # A blank image may equal its blank mask, and BareMaskDataset has no images.
-        if mask.digest == photos[photo][0].digest
-        and len(mask.tones) + mask.blends > 1
-        and mask.path != photo
+        if mask.digest == images[image][0].digest
+        and len(mask.values) + mask.blends > 1
+        and mask.path != image
     ]
     if copies:
         problems.refuse(
@@ -143,17 +164,62 @@ def _summaries(search: Search, items: list[Item], photos: Photos) -> dict[str, l
     return found
 
 
+def _slices_as_classes(search: Search, slices: list[MaskSummary]) -> list[MaskSummary]:
+    """A mask with grey slices, for one image, has a channel for each class."""
+    joined = functools.partial(summarise_mask, joined=True)
+    [result] = search.survey.of_files('class channels', joined, [slices[0].path])
+    is_joined = not isinstance(result, InputError) and MaskSummary(*result[0]).channels
+    return [MaskSummary(*result[0])] if is_joined else slices
+
+
+def _remove_strays(
+    search: Search, items: list[Item], masks: MasksByImage, options: LabelOptions
+) -> list[int]:
+    """Report the values of stray pixels, and summarise their masks again without them."""
+    if isinstance(options.mask_values, str) and options.mask_values not in ('auto', 'ids'):
+        return []
+    entries = [e for legend in {i.legend for i in items} if legend for e in legend.entries]
+    declared = packed_values(options.mask_values) | {pack(options.ignore_index)}
+    declared |= {pack(number) for number in range(_named(options) or 0)}
+    declared |= {pack(value) for e in entries for value in (e.number, e.colour or e.number)}
+    strays = stray_values(list(chain(*masks.values())), declared)
+    for image, slices in masks.items():
+        if held := sorted({value for mask in slices for value in mask.specks if value in strays}):
+            path = slices[0].path
+            masks[image] = summarise_mask(path, len(slices) == 1, strays)
+            search.problems.warn(
+                '{n} mask[ has|s have] stray pixels, which are ignored and make no class: {}. To '
+                'keep such a value, list it with the others in mask_values.',
+                f'{first_few([shown(unpack(value)) for value in held])} in {path}',
+            )
+    return strays
+
+
+def _with_other_extent(search: Search, images: Images, masks: MasksByImage) -> set[str]:
+    """The images whose masks, by the georeferencing of both, cover other ground."""
+
+    def differs(mask: str, image: str) -> bool:
+        from .geo import has_other_extent
+
+        return has_other_extent(read_header(mask), read_header(image))
+
+    pairs = [(masks[path][0].path, path) for path in masks if images[path][0].is_georeferenced]
+    jobs = [Job(pair, functools.partial(differs, *pair)) for pair in pairs]
+    results = or_raise(search.survey.run('extents', jobs))
+    return {image for (_, image), result in zip(pairs, results, strict=True) if result}
+
+
 def _frame(
-    search: Search, photos: Photos, masks: dict[str, list[MaskSummary]], options: LabelOptions
+    search: Search, images: Images, masks: MasksByImage, options: LabelOptions, elsewhere: set[str]
 ) -> str:
     """Also takes out of `masks` those that do not cover their image."""
     allowed, turned = allowed_frames(options.mask_frame), []
     for path, pages in list(masks.items()):
-        for photo, mask in zip(photos[path], pages, strict=True):
-            is_turned = photo.orientation != 1 and not mask.oriented
-            if not is_turned and photo.size == mask.size:
+        for image, mask in zip(images[path], pages, strict=True):
+            is_turned = image.orientation != 1 and not mask.oriented
+            if path in elsewhere or (not is_turned and tuple(image.size) == tuple(mask.size)):
                 continue
-            sizes = {frame: size_in_frame(photo, frame if is_turned else '') for frame in allowed}
+            sizes = {frame: size_in_frame(image, frame if is_turned else '') for frame in allowed}
             fitting = [frame for frame in allowed if same_aspect(sizes[frame], mask.size)]
             if not fitting and options.check_aspect:
                 search.problems.refuse(
@@ -168,24 +234,25 @@ def _frame(
                 break
             if is_turned:
                 turned.append(
-                    (path, photo.orientation, fitting if options.check_aspect else allowed)
+                    (path, image.orientation, fitting if options.check_aspect else allowed)
                 )
     return decide_frame(turned, allowed[0])
 
 
 def _by_legends(
-    by_legend: dict[Any, list[MaskSummary]], options: LabelOptions
-) -> tuple[dict[Legend | None, MaskCoding], list[str], list[Any]]:
+    by_legend: dict[Legend | None, list[MaskSummary]], options: LabelOptions
+) -> tuple[dict[Legend | None, MaskCoding], Encoding]:
     """Each split may have its own table, so classes are matched by name."""
     read = {
         legend: coding_by_legend(masks, legend, options.ignore_index)
         for legend, masks in by_legend.items()
+        if legend
     }
     colours = {entry.name: entry.colour for _, entries in read.values() for entry in entries}
     names = sorted(colours, key=lambda name: not is_background(name))
     if options.classes and set(names) <= set(options.classes):
         names = list(options.classes)
-    codings = {}
+    codings: dict[Legend | None, MaskCoding] = {}
     for legend, (coding, entries) in read.items():
         own = [entry.name for entry in entries]
         if own != names[: len(own)]:
@@ -193,36 +260,59 @@ def _by_legends(
             ordered = tuple(values.get(name, 'absent') for name in names)
             coding = dataclasses.replace(coding, kind='listed', values=ordered)
         codings[legend] = coding
-    return codings, names, [colours.get(name) for name in names]
+    first = next(iter(codings.values()))
+    return codings, Encoding(first, len(names), names, [colours.get(name) for name in names])
 
 
-def _count(path: str, coding: MaskCoding) -> list[list[tuple[int, int]]]:
-    with open_pages(path) as pages:
-        found = []
-        for index in range(len(pages)):
-            labels = coding.labels(MaskFile.of(pages.read(index), path), path)
-            found.append(
-                [(n, int(np.count_nonzero(labels == n))) for n in distinct(labels).tolist()]
-            )
-    return found
+def _count_labels(
+    search: Search, items: list[Item], images: Images, codings: dict[str, MaskCoding]
+) -> dict[str, list[Labelled]]:
+    def count(item: Item) -> list[list[tuple[int, int]]]:
+        coding, is_single, found = codings[item.photo], len(images[item.photo]) == 1, []
+        for page, file in enumerate(mask_files(str(item.mask), is_single, coding.strays)):
+            labels = coding.labels_on(file, item.photo, None if is_single else page)
+            present = distinct(labels).tolist()
+            found.append([(n, int(np.count_nonzero(labels == n))) for n in present])
+        return found
+
+    jobs = [
+        Job([str(i.mask), i.photo], functools.partial(count, i), repr(codings[i.photo]))
+        for i in items
+    ]
+    pages = {
+        item.photo: [Labelled(codings[item.photo], counts) for counts in result]
+        for item, result in zip(items, or_raise(search.survey.run('labels', jobs)), strict=True)
+    }
+    unlabelled = [
+        item.mask
+        for item in items
+        if codings[item.photo].other_extent
+        and all(label == IGNORE for label, _ in pages[item.photo][0].counts)
+    ]
+    search.problems.refuse(
+        'By the georeferencing, {n} mask[ has|s have] another extent, with no labels under the '
+        'image: {}. Correct it, or set check_aspect=False if each shows the scene of its image.',
+        *unlabelled,
+    )
+    return pages
 
 
 def label_drawings(
-    search: Search, listing: Listing, items: list[Item], photos: Photos, options: LabelOptions
+    search: Search, listing: Listing, items: list[Item], images: Images, options: LabelOptions
 ) -> Labelling:
     own = [name for name in listing.classes if not is_background(name)]
     names = _chosen_classes(own, listing, options.classes, items[0].sources[-1])
     labels = {name: label for label, name in enumerate(names)} | {IGNORE_NAME: -1}
     dropped = sorted(set(own) - set(names))
-    frame = _drawing_frame(search, items, photos, options.mask_frame)
+    frame = _drawing_frame(search, items, images, options.mask_frame)
     coding = MaskCoding('regions', reduce_zero_label=options.reduce_zero_label)
 
-    def work(item: Item) -> dict[str, Any]:
-        if len(photos[item.photo]) > 1:
+    def work(item: Item) -> object:
+        if len(images[item.photo]) > 1:
             raise InputError(f'{item.photo} is a stack of pages, which needs a stack of masks.')
         assert item.draw is not None
         paths = item.photo, item.sources[0]
-        return rasterise(item.draw(), photos[item.photo][0], frame, dropped, paths)
+        return rasterise(item.draw(), images[item.photo][0], frame, dropped, paths)
 
     key = repr((frame, dropped))
     jobs = [Job([item.photo, *item.sources], functools.partial(work, item), key) for item in items]
@@ -238,11 +328,12 @@ def label_drawings(
             (regions[i].label, area)
             for i, area in zip(result['order'], result['areas'], strict=True)
         ]
-        height, width = photos[item.photo][0].size
+        height, width = images[item.photo][0].size
         counts.append((0, height * width - sum(result['areas'])))
         shift = options.reduce_zero_label
         counts = [(label - shift, area) for label, area in counts if label >= shift]
-        pages[item.photo] = [Labelled(coding, counts, regions, result['order'])]
+        own = _own(coding, images[item.photo])
+        pages[item.photo] = [Labelled(own, counts, regions, result['order'])]
     labels_drawn = {region.label for [page] in pages.values() for region in page.regions or ()}
     if labels_drawn == {-1}:
         search.problems.refuse(
@@ -273,18 +364,18 @@ def _chosen_classes(
     return names if is_background(names[0]) else [BACKGROUND, *names]
 
 
-def _drawing_frame(search: Search, items: list[Item], photos: Photos, mask_frame: str) -> str:
+def _drawing_frame(search: Search, items: list[Item], images: Images, mask_frame: str) -> str:
     allowed = allowed_frames(mask_frame)
-    sideways = [item for item in items if photos[item.photo][0].orientation >= 5]
+    sideways = [item for item in items if images[item.photo][0].orientation >= 5]
 
     def work(item: Item) -> list[str]:
         assert item.draw is not None
         with parsing(item.sources[0], 'shapes'):
-            return fitting_frames(item.draw(), photos[item.photo][0], allowed)
+            return fitting_frames(item.draw(), images[item.photo][0], allowed)
 
     jobs = [Job([i.photo, *i.sources], functools.partial(work, i), mask_frame) for i in sideways]
     results = or_raise(search.survey.run('rotations', jobs))
     turned = [
-        (i.photo, photos[i.photo][0].orientation, r) for i, r in zip(sideways, results, strict=True)
+        (i.photo, images[i.photo][0].orientation, r) for i, r in zip(sideways, results, strict=True)
     ]
     return decide_frame(turned, allowed[0])

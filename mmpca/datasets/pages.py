@@ -1,44 +1,143 @@
-"""One decoded page of an image file, whichever library read it."""
+"""What an image file holds and declares, whichever library read it."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from ..utils.errors import InputError
 
+if TYPE_CHECKING:
+    from rasterio import CRS, Affine
+    from rasterio.control import GroundControlPoint
+    from rasterio.rpc import RPC
+
 MAX_PIXELS = 150_000_000
-MAX_BANDS = 16
-# A real opacity is 0 or full nearly everywhere.
-OPACITY_SHARE = 0.9
+MAX_CHANNELS = MAX_BANDS = 16
+METRES = {'nm': 1e-9, 'µm': 1e-6, 'mm': 1e-3, 'cm': 1e-2, 'm': 1.0}
+# Larger values mark missing data. So do the fill values, whose tag is lost when arrays are tiled.
+MAX_MEASUREMENT = np.float64(1e30)
+FILL_VALUES = (-999, -9999, -32767, -32768, -99999, -999999, 1 - 2**31, -(2**31))
+
+
+class Truncated(Exception):
+    """A file ends before its data does."""
+
+
+class PixelSize(NamedTuple):
+    height: float
+    width: float
+    unit: str  # one of METRES
+
+    @property
+    def metres(self) -> float:
+        """The side of a square pixel of the same area."""
+        return (self.height * self.width) ** 0.5 * METRES[self.unit]
+
+
+class Georeference(NamedTuple):
+    """The fields are keywords of `rasterio.open`."""
+
+    crs: 'CRS | None'
+    transform: 'Affine | None'
+    gcps: 'list[GroundControlPoint] | None' = None
+    rpcs: 'RPC | None' = None
+
+
+class Header(NamedTuple):
+    """What a file declares.
+
+    `by_rows` is for a large TIFF, which is best read a row chunk at a time. `from_camera` is for a
+    file whose EXIF data has a focal length.
+    """
+
+    size: tuple[int, int]  # the upright (height, width) of the first slice
+    slices: int
+    pixel_size: PixelSize | None = None
+    georeference: Georeference | None = None
+    by_rows: bool = False
+    from_camera: bool = False
+
+
+class Raster(NamedTuple):
+    """An upright image's (H, W, C) values, and where it has data: (H, W), or None if everywhere."""
+
+    pixels: np.ndarray
+    valid: np.ndarray | None = None
+
+    @classmethod
+    def of(cls, pixels: np.ndarray) -> 'Raster':
+        return cls(pixels, Page(pixels).validity())
 
 
 @dataclass(frozen=True)
 class Page:
-    """The arrays are as stored, before any EXIF rotation.
+    """One slice of a file, as stored: before any rotation, palette or inversion for display.
 
     Attributes:
-        bands: (H, W, C), RGB first. A palette image has the colours that a viewer shows.
-        alpha: The (H, W) opacity, if the file declares one.
-        indices: A palette image's (H, W) indices.
+        pixels: (H, W, C), RGB first.
+        has_alpha: Whether the file calls the last channel an opacity.
+        alpha_is_channel: Whether that holds measurements after all, such as near infrared.
+        is_rgb: Whether the file calls the first three channels red, green and blue.
+        palette: The (N, 3) colours of a palette image, whose first channel has the indices.
         orientation: 1 if the pixels are stored upright; 2 to 8 are EXIF's flips and turns.
         lossy: Whether the compression blurs values.
-        alpha_is_band: Whether `alpha` holds measurements, such as near infrared.
-        no_data: The value that marks missing pixels in a GeoTIFF.
+        no_data: The value that the file declares for missing pixels.
+        valid: The file's (H, W) validity mask.
     """
 
-    bands: np.ndarray
-    alpha: np.ndarray | None = None
-    indices: np.ndarray | None = None
+    pixels: np.ndarray
+    has_alpha: bool = False
+    alpha_is_channel: bool = False
+    is_rgb: bool = False
+    palette: np.ndarray | None = None
+    min_is_white: bool = False
     orientation: int = 1
     lossy: bool = False
-    alpha_is_band: bool = False
+    is_georeferenced: bool = False
     no_data: float | None = None
+    valid: np.ndarray | None = None
 
-    def upright_bands(self) -> np.ndarray:
-        bands = (
-            np.dstack([self.bands, np.asarray(self.alpha)]) if self.alpha_is_band else self.bands
-        )
-        return turn_upright(bands, self.orientation)
+    @property
+    def channels(self) -> np.ndarray:
+        """`pixels`, less a real opacity."""
+        is_dropped = self.has_alpha and not self.alpha_is_channel
+        return self.pixels[:, :, :-1] if is_dropped else self.pixels
+
+    def raster(self) -> Raster:
+        """The page as an image, which is as a viewer shows it."""
+        pixels, valid = self.channels, self.validity()
+        if self.palette is not None:
+            pixels = self.palette.take(pixels[:, :, 0], axis=0)
+        elif self.min_is_white and pixels.dtype.kind == 'u':
+            pixels = ~pixels
+        is_clipped = self.is_georeferenced and self.has_alpha and not self.alpha_is_channel
+        if is_clipped and not (opaque := self.pixels[:, :, -1] > 0).all():
+            valid = opaque if valid is None else valid & opaque
+        upright = None if valid is None else turn_upright(valid, self.orientation)
+        return Raster(turn_upright(pixels, self.orientation), upright)
+
+    def validity(self) -> np.ndarray | None:
+        """Where some channel has data, as GDAL has it. None if that is everywhere."""
+        valid = self.valid
+        if (measured := self.measured()) is not None:
+            valid = measured.any(axis=2) & (True if valid is None else valid)
+        return None if valid is None or valid.all() else valid
+
+    def measured(self) -> np.ndarray | None:
+        """Which values of `channels` are measurements. None if all are."""
+        values = self.channels
+        measured = None if self.no_data is None else values != self.no_data
+        if values.dtype.kind not in 'if' or (
+            values.min() > max(FILL_VALUES) and values.max() < MAX_MEASUREMENT
+        ):
+            return measured
+        measured = (np.abs(values) < MAX_MEASUREMENT) & (True if measured is None else measured)
+        lowest = values.min(where=measured, initial=0)
+        # A real measurement, such as -999 for air in a CT scan, has others near it.
+        if float(lowest) in FILL_VALUES and not ((values > lowest) & (values < 0.9 * lowest)).any():
+            measured &= values != lowest
+        return measured
 
 
 def turn_upright(pixels: np.ndarray, orientation: int) -> np.ndarray:
@@ -50,10 +149,10 @@ def turn_upright(pixels: np.ndarray, orientation: int) -> np.ndarray:
 
 
 def is_opacity(alpha: np.ndarray) -> bool:
-    opaque = alpha >= 0.99 * (1 if alpha.dtype.kind == 'f' else np.iinfo(alpha.dtype).max)
-    if alpha.dtype.kind == 'f' and alpha.max() > 1:
-        return False
-    return bool(opaque.any() and (opaque | (alpha == 0)).mean() >= OPACITY_SHARE)
+    """A real opacity is full in most of the places where it is not 0."""
+    full = 1 if alpha.dtype.kind == 'f' else np.iinfo(alpha.dtype).max
+    opaque = np.count_nonzero(alpha >= 0.99 * full)
+    return bool(alpha.max() <= full and 2 * opaque >= np.count_nonzero(alpha))
 
 
 def check_size(size: tuple[int, ...], name: object) -> None:
@@ -63,5 +162,6 @@ def check_size(size: tuple[int, ...], name: object) -> None:
 
 def too_large(name: object) -> InputError:
     return InputError(
-        f'{name} has over {MAX_PIXELS // 10**6} megapixels, the limit: scale it down.'
+        f'{name} has over {MAX_PIXELS // 10**6} megapixels, the limit: cut it into parts, or '
+        'scale it down.'
     )

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from ..utils.errors import InputError
-from .image_coding import ImageCoding
+from ..utils.errors import InputError, first_few
+from .image_coding import Brightness, ImageCoding
 from .images import read_pixels
 from .masks.coding import MaskCoding
 from .masks.regions import Region, paint
 from .splits import tuning_groups
 
-SPLITS = ('train', 'val', 'test', 'tune_train', 'tune_val')
+SPLITS = ('train', 'val', 'test', 'tune_train', 'tune_val', 'all')
 TUNE_VAL_STEP = 4
 # What `labels_of` needs, beyond the keys that MMSeg passes on with a sample.
 LABEL_KEYS = ('page', 'mask_coding', 'regions')
@@ -32,6 +32,9 @@ class Sample:
         copy_keys: What it shares with its copies in other data sets.
         class_pixels: How many pixels each class has, at the mask's own resolution.
         regions: Its shapes, if it has no mask file, and `order` their indices from the bottom.
+        fingerprint: Recognises the image and its near copies in other data.
+        copy_group: As `group`, but for copies and near copies alone.
+        brightness: Of an image that is not 8-bit.
     """
 
     image_file: str
@@ -47,6 +50,9 @@ class Sample:
     regions: Sequence[Region] | None = None
     order: Sequence[int] = ()
     object_file: str | None = None
+    fingerprint: str = ''
+    copy_group: str = ''
+    brightness: Sequence[float] | None = None
 
     def __repr__(self) -> str:
         return f'Sample({self.image_file!r}' + (
@@ -103,8 +109,10 @@ def labels_of(
     coding = MaskCoding(**stated)
     if coding.kind != 'regions':
         return coding.read(info['seg_map_path'], info.get('img_path'), info.get('page'))
-    regions = info.get('regions')
-    return coding.reduced(paint(regions['layers'], regions['size'])) if regions else None
+    if not (regions := info.get('regions')):
+        return None
+    labels = coding.reduced(paint(regions['layers'], regions['size']))
+    return coding.ignore_no_data(labels, info.get('img_path'), None)
 
 
 @dataclass(repr=False)
@@ -119,6 +127,8 @@ class Data:
         errors: Faults that stop training. `read_data` raises them.
         is_named: Whether the files or the user gave the class names.
         unlabelled: The images that have no annotation, and are in no held-out split.
+        is_split: Whether the user gave the splits.
+        train_only: The groups that are never held out.
     """
 
     root: Path
@@ -133,6 +143,8 @@ class Data:
     problems: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
     unlabelled: list[str] = field(default_factory=list)
+    is_split: bool = True
+    train_only: frozenset[str] = frozenset()
 
     def __post_init__(self) -> None:
         self.train, self.val, self.test = (
@@ -152,14 +164,16 @@ class Data:
             yield 'val', self.val
         yield 'test', self.test
 
-    def split(self, name: str, held_out: int | None = None) -> list[Sample]:
+    def split(self, name: str, held_out: float | None = None) -> list[Sample]:
         """A split that is not empty.
 
         `tune_val` is about `held_out` of the training samples, by default a quarter, in whole
         groups. `tune_train` is the others.
         """
         check_split(name)
-        if name in SPLITS[:3]:
+        if name == 'all':
+            samples = self.samples
+        elif name in SPLITS[:3]:
             samples = getattr(self, name)
         else:
             step = len(self.train) / held_out if held_out else TUNE_VAL_STEP
@@ -173,6 +187,21 @@ class Data:
                 'are no copies of each other, or give train.txt and test.txt.'
             )
         return samples
+
+
+def range_problems(samples: Sequence[Sample], coding: ImageCoding) -> list[str]:
+    """A warning, if some images would reach the network nearly all white or all black."""
+    far = {
+        sample.image_file: None
+        for sample in samples
+        if sample.brightness and coding.is_far_from(Brightness(*sample.brightness))
+    }
+    if not far:
+        return []
+    return [
+        f'The values of {first_few(list(far), 4)} are far from those of the training images '
+        f'({coding}), so a model sees next to nothing in them: save all images on one scale.'
+    ]
 
 
 def check_split(split: str) -> None:

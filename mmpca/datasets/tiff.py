@@ -1,105 +1,238 @@
-"""TIFF files: any depth, up to 16 bands, and stacks of slices."""
+"""TIFF files: their slices and channels by the axes that they name, and their missing data."""
 
 import contextlib
+import dataclasses
 import struct
-from collections.abc import Iterator
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple
+from xml.etree import ElementTree
 
 import numpy as np
 import tifffile
 from PIL import Image
+from tifffile import PHOTOMETRIC
 
 from ..utils.errors import InputError
-from .pages import MAX_BANDS, Page, check_size, is_opacity
+from .pages import MAX_CHANNELS, METRES, Header, Page, PixelSize, Truncated, check_size, is_opacity
 
-SIGNATURES = (b'II*\0', b'MM\0*', b'II+\0', b'MM\0+')
+# A smaller image is simply read whole. The mask of the largest still takes a byte for each pixel.
+MIN_PIXELS_BY_ROWS, MAX_PIXELS_BY_ROWS = 2**25, 2_000_000_000
+MAX_STRIP_ROWS = 4096
 GDAL_NODATA = 42113
+# Tie points, transformation and RPC coefficients.
+GEO_TAGS = (33922, 34264, 50844)
 JPEG_COMPRESSIONS = (6, 7)
+MICRONS = ('um', 'μm', '\\u00b5m', 'micron', 'microns', 'micrometer', 'micrometre')
+# Larger pixels in the plain resolution tags are a printer's or a screen's, not the scene's.
+MAX_PLAIN_MICRONS = 10
+
+Windows = Sequence[tuple[slice, slice]]
 
 
 class Slice(NamedTuple):
-    series: Any
-    pages: list[int] | None  # those of the series that hold its bands; None for all
+    series: tifffile.TiffPageSeries
+    planes: list[int]  # those of the series that hold its channels, or else its rows
     size: tuple[int, int]
+    plane_is_row: bool = False
 
 
 class TiffPages:
-    def __init__(self, file: tifffile.TiffFile, path: Path) -> None:
-        self.file, self.path = file, path
+    def __init__(self, stored: BinaryIO, path: Path, max_channels: int) -> None:
+        # OME and Micro-Manager files can name other files, which are never opened.
+        file = tifffile.TiffFile(stored, _multifile=False, is_mmstack=False, is_ndtiff=False)
+        self.file, self.path, self.max_channels = file, path, max_channels
+        _require_all_directories(file)
         full = [series for series in file.series if not series.keyframe.is_reduced]
-        self.slices = [each for series in full or file.series[:1] for each in self._slices(series)]
-        if not self.slices:
-            raise ValueError('no pages')
+        images = [series for series in full if not series.keyframe.is_mask] or file.series[:1]
+        self.slices = [each for series in images for each in self._slices(series)]
+        self.first, self.size = images[0].keyframe, self.slices[0].size
+        masks = (series.keyframe for series in full if series not in images and len(self) == 1)
+        self.validity_mask = next((mask for mask in masks if mask.shape == self.size), None)
+        self.orientation = _orientation(self.first)
+        self.is_georeferenced = self.orientation == 1 and any(
+            tag in self.first.tags for tag in GEO_TAGS
+        )
+        self.by_rows = self._is_read_by_rows()
 
     def __len__(self) -> int:
         return len(self.slices)
 
-    def header(self, index: int = 0) -> tuple[tuple[int, int], int]:
-        """The stored (height, width), and the orientation."""
-        orientation = self.slices[index].series.keyframe.tags.valueof('Orientation', 1)
-        return self.slices[index].size, int(orientation) if orientation in range(1, 9) else 1
+    def header(self, size: tuple[int, int]) -> Header:
+        if not self.is_georeferenced:
+            from_camera = 'FocalLength' in (self.first.tags.valueof('ExifTag') or ())
+            return Header(size, len(self), self._pixel_size(), None, self.by_rows, from_camera)
+        from . import geo
 
-    def read(self, index: int) -> Page:
-        series, pages, size = self.slices[index]
+        place = geo.read_georeference(self.path, self.first.offset)
+        return Header(size, len(self), place and geo.ground_size(place, size), place, self.by_rows)
+
+    def read(self, index: int, windows: Windows = ()) -> Page:
+        """`windows` are for a file that is read `by_rows`."""
+        series, planes, size, plane_is_row = self.slices[index]
         first = series.keyframe
-        if pages is None:
-            pixels = series.asarray().reshape(*size, -1)
-        else:
-            planes = [self.file.asarray(key=page, series=series) for page in pages]
-            pixels = np.dstack([np.moveaxis(each, 0, -1) if first.axes[0] == 'S' else each
-                                for each in planes])  # fmt: skip
+        if not windows:
+            check_size(size, self.path)
+        parts = [self._plane(series, plane, windows) for plane in planes]
+        pixels = np.stack(parts)[..., 0] if plane_is_row else np.dstack(parts)
         if pixels.dtype == bool:
             pixels = pixels * np.uint8(255)
-        alpha = indices = None
-        if pixels.shape[2] in (2, 4) and first.extrasamples in ((1,), (2,)):
-            pixels, alpha = pixels[:, :, :-1], pixels[:, :, -1]
-        if first.photometric == tifffile.PHOTOMETRIC.PALETTE and pixels.shape[2] == 1:
-            indices, colours = pixels[:, :, 0], first.colormap.T
-            pixels = (colours >> 8 if colours.max() > 255 else colours).astype(np.uint8)[indices]
-        elif first.photometric == tifffile.PHOTOMETRIC.MINISWHITE and pixels.dtype.kind == 'u':
-            pixels = ~pixels
-        elif first.photometric == tifffile.PHOTOMETRIC.SEPARATED and pixels.shape[2] == 4:
+        palette = None
+        if first.photometric == PHOTOMETRIC.PALETTE and pixels.shape[2] == 1:
+            colours = np.asarray(first.colormap).T
+            palette = (colours >> 8 if colours.max() > 255 else colours).astype(np.uint8)
+            pixels = pixels // 255 if first.dtype == bool else pixels
+        elif first.photometric == PHOTOMETRIC.SEPARATED and pixels.shape[2] == 4:
             inks = (pixels >> 8 * (pixels.itemsize - 1)).astype(np.uint8)
-            pixels = np.array(Image.frombytes('CMYK', size[::-1], inks.tobytes()).convert('RGB'))
-        no_data = first.tags.valueof(GDAL_NODATA)
-        return Page(
-            bands=pixels,
-            alpha=alpha,
-            indices=indices,
-            orientation=self.header(index)[1],
+            cmyk = Image.frombytes('CMYK', inks.shape[1::-1], inks.tobytes())
+            pixels = np.array(cmyk.convert('RGB'))
+        mask = self.validity_mask
+        page = Page(
+            pixels,
+            has_alpha=pixels.shape[2] in (2, 4) and first.extrasamples in ((1,), (2,)),
+            is_rgb=len(planes) == 1 and first.photometric != PHOTOMETRIC.MINISBLACK,
+            palette=palette,
+            min_is_white=first.photometric == PHOTOMETRIC.MINISWHITE,
+            orientation=_orientation(first),
             lossy=first.compression in JPEG_COMPRESSIONS,
-            # GDAL and tifffile declare any fourth band an opacity, so its values have to tell.
-            alpha_is_band=alpha is not None and not is_opacity(alpha),
-            no_data=None if no_data is None else float(no_data),
+            is_georeferenced=self.is_georeferenced,
+            no_data=_no_data(first),
+            valid=None if mask is None else self._decode(mask, windows)[:, :, 0] > 0,
         )
+        if not page.has_alpha:
+            return page
+        # GDAL and tifffile declare any fourth channel an opacity, so its values have to tell.
+        alpha = (self._decode(first, self.sample()) if windows else pixels)[:, :, -1]
+        is_channel = not is_opacity(alpha) if alpha.any() else page.no_data is not None
+        return dataclasses.replace(page, alpha_is_channel=is_channel)
 
     skim = read
 
-    def _slices(self, series: Any) -> list[Slice]:
-        first, shape = series.keyframe, series.shape
-        size = (first.imagelength, first.imagewidth)
-        # tifffile writes an (H, W, C) array of 2, or 5 and more, bands as H pages of W×C.
-        if len(shape) == 3 and 1 < shape[2] == size[1] <= MAX_BANDS < min(shape[:2]):
-            check_size(shape, self.path)
-            return [Slice(series, None, shape[:2])]
-        check_size(size, self.path)
-        pages = np.arange(series.size // first.size)[:, None]
-        # A page for each channel. Many tools call the only axis of a stack C, so that is left open.
-        if 'C' in series.axes[:-2] and len(shape) > 3 and first.samplesperpixel == 1:
-            pages = np.moveaxis(pages.reshape(shape[:-2]), series.axes.index('C'), -1)
-        if (bands := pages.shape[-1] * first.samplesperpixel) > MAX_BANDS:
+    def sample(self) -> Windows:
+        """Small windows that are spread over the image."""
+        rows, columns = (np.linspace(0, max(0, side - 32), 8, dtype=int) for side in self.size)
+        return [(slice(y, y + 32), slice(x, x + 32)) for y in rows for x in columns]
+
+    def _slices(self, series: tifffile.TiffPageSeries) -> list[Slice]:
+        first, shape, axes = series.keyframe, series.shape, series.axes
+        size, planes = (first.imagelength, first.imagewidth), np.arange(series.size // first.size)
+        if first.compression not in tifffile.TIFF.DECOMPRESSORS or first.imagedepth > 1:
+            raise InputError(f'{self.path} is a kind of TIFF that is not read: save it again.')
+        # tifffile writes an (H, W, C) array of 2, or 5 and more, channels as H pages of W×C.
+        is_narrow = len(shape) > 2 and 1 < shape[-1] <= MAX_CHANNELS < min(shape[-3:-1])
+        if (is_narrow or axes.endswith('YXC')) and shape[-2:] == size and len(planes) > 1:
+            groups, channels = planes.reshape(-1, shape[-3]), shape[-1]
+            slices = [Slice(series, rows, (shape[-3], shape[-2]), True) for rows in groups.tolist()]
+        else:
+            outer = axes.partition('Y')[0]
+            groups = planes[:, None]
+            # tifffile calls the only axis of any stack C, but no image has so many channels.
+            is_long_stack = len(planes) > MAX_CHANNELS and len(planes) in shape[: len(outer)]
+            if 'C' in outer and first.samplesperpixel == 1 and not is_long_stack:
+                groups = np.moveaxis(planes.reshape(shape[: len(outer)]), outer.index('C'), -1)
+            channels = groups.shape[-1] * first.samplesperpixel
+            slices = [Slice(series, g, size) for g in groups.reshape(-1, groups.shape[-1]).tolist()]
+        if channels > self.max_channels:
             raise InputError(
-                f'{self.path} has {bands} bands, and the limit is {MAX_BANDS}: keep those that '
-                'matter.'
+                f'{self.path} has {channels} channels, and the limit is {self.max_channels}: keep '
+                'those that matter.'
             )
-        return [Slice(series, row, size) for row in pages.reshape(-1, pages.shape[-1]).tolist()]
+        return slices
+
+    def _is_read_by_rows(self) -> bool:
+        first, area = self.first, self.size[0] * self.size[1]
+        in_parts = first.is_final or (first.tilelength or first.rowsperstrip) <= MAX_STRIP_ROWS
+        is_plain = self.orientation == 1 and first.photometric != PHOTOMETRIC.SEPARATED
+        is_one_page = len(self) == len(self.slices[0].planes) == 1
+        if area < MIN_PIXELS_BY_ROWS or not (in_parts and is_plain and is_one_page):
+            check_size(self.size, self.path)
+            return False
+        if area > MAX_PIXELS_BY_ROWS:
+            raise InputError(f'{self.path} has over 2 gigapixels, the limit: cut it into parts.')
+        return True
+
+    def _plane(self, series: tifffile.TiffPageSeries, index: int, windows: Windows) -> np.ndarray:
+        if not series.is_truncated:
+            return self._decode(series[index], windows)
+        # One directory describes all planes, which follow each other.
+        first, handle = series.keyframe, self.file.filehandle
+        if first.dataoffsets[0] + series.nbytes > handle.size:
+            raise Truncated
+        handle.seek(first.dataoffsets[0] + index * first.nbytes)
+        values = handle.read_array(self.file.byteorder + series.dtype.char, first.size)
+        return _channels_last(values.reshape(first.shaped))
+
+    def _decode(
+        self, page: tifffile.TiffPage | tifffile.TiffFrame | None, windows: Windows
+    ) -> np.ndarray:
+        if page is None or _end_of(page) > self.file.filehandle.size:
+            raise Truncated  # tifffile may fill the rest with zeros
+        first = page.keyframe
+        assert first is not None
+        is_unconverted = first.photometric == PHOTOMETRIC.CIELAB or (
+            first.photometric == PHOTOMETRIC.YCBCR and first.compression not in JPEG_COMPRESSIONS
+        )
+        if not (windows or is_unconverted):
+            return _channels_last(page.asarray(squeeze=False))
+        from . import geo
+
+        pixels = geo.read_windows(self.path, page.offset, windows or [(slice(None), slice(None))])
+        return pixels[:, :, :3] if is_unconverted else pixels.astype(first.dtype, copy=False)
+
+    def _pixel_size(self) -> PixelSize | None:
+        """As OME or ImageJ declare it, or else as the plain tags do."""
+        with contextlib.suppress(ValueError, KeyError, ZeroDivisionError, ElementTree.ParseError):
+            if xml := self.file.ome_metadata:
+                found = ElementTree.fromstring(xml).find('.//{*}Pixels')
+                said = {} if found is None else found.attrib
+                width, unit = float(said['PhysicalSizeX']), said.get('PhysicalSizeXUnit', 'µm')
+                height = float(said.get('PhysicalSizeY', width))
+            else:
+                tags = self.first.tags
+                height, width = (tags[f'{a}Resolution'].value for a in 'YX')
+                height, width = height[1] / height[0], width[1] / width[0]
+                unit = str((self.file.imagej_metadata or {}).get('unit', '')).lower()
+                if not unit:
+                    microns = {2: 25400, 3: 10000}[self.first.resolutionunit]
+                    height, width, unit = height * microns, width * microns, 'µm'
+                    if width > MAX_PLAIN_MICRONS:
+                        return None
+            unit = 'µm' if unit in MICRONS else unit
+            if unit in METRES and min(height, width) > 0:
+                return PixelSize(*(height, width)[:: -1 if self.orientation >= 5 else 1], unit)
+        return None
 
 
-@contextlib.contextmanager
-def open_tiff(file: BinaryIO, path: Path) -> Iterator[TiffPages]:
-    try:
-        with tifffile.TiffFile(file) as opened:
-            yield TiffPages(opened, path)
-    except struct.error as error:
-        raise ValueError('truncated') from error
+def _require_all_directories(file: tifffile.TiffFile) -> None:
+    """tifffile only logs that a stack breaks off, and gives the slices before the break."""
+    handle, first = file.filehandle, file.pages.first
+    handle.seek(file.pages.next_page_offset or 0)
+    [next_directory] = struct.unpack(file.tiff.offsetformat, handle.read(file.tiff.offsetsize))
+    planes = 1 if file.pages.is_multipage else (file.imagej_metadata or {}).get('images', 1)
+    # A page that was copied out of a stack may still have the stack's description.
+    held = (handle.size - first.dataoffsets[0]) / first.nbytes
+    is_cut_inside = first.is_final and 2 <= held < planes and first.offset < first.dataoffsets[0]
+    if next_directory or is_cut_inside:
+        raise Truncated
+
+
+def _end_of(page: tifffile.TiffPage | tifffile.TiffFrame) -> int:
+    if page.is_final:  # some programs overstate the length of the last strip
+        return page.dataoffsets[0] + page.nbytes
+    return max(map(sum, zip(page.dataoffsets, page.databytecounts, strict=True)))
+
+
+def _channels_last(planes: np.ndarray) -> np.ndarray:
+    """From tifffile's (separate channels, 1, H, W, interleaved channels)."""
+    return planes[0, 0] if len(planes) == 1 else np.moveaxis(planes[:, 0, :, :, 0], 0, -1)
+
+
+def _orientation(page: tifffile.TiffPage) -> int:
+    orientation = page.tags.valueof('Orientation', 1)
+    return int(orientation) if orientation in range(1, 9) else 1
+
+
+def _no_data(page: tifffile.TiffPage) -> float | None:
+    with contextlib.suppress(ValueError):
+        return float(page.tags.valueof(GDAL_NODATA, '').replace(',', '.'))
+    return None

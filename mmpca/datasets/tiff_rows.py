@@ -10,7 +10,7 @@ import numpy as np
 import tifffile
 
 from ..utils.errors import InputError
-from .tiff import SIGNATURES
+from .images import TIFF_SIGNATURES as SIGNATURES
 
 # A smaller image is simply read whole. The mask of the largest still takes a byte for each pixel.
 LEAST_PIXELS, MAX_STREAMED_PIXELS = 2**25, 2_000_000_000

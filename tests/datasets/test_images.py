@@ -18,7 +18,7 @@ from support import make_runner, noise_photo, save, tiny_config, train
 from mmpca import InputError
 from mmpca.datasets import JitterColour, MaskFolderDataset, RandomWindow, ResizeLongSide
 from mmpca.datasets.image_coding import ImageCoding
-from mmpca.datasets.images import photo_size, read_photo, read_pixels
+from mmpca.datasets.images import Raster, photo_size, read_photo, read_pixels
 from mmpca.datasets.preflight import fit_config_to_data, fit_config_to_model
 from mmpca.datasets.reading import read_data
 from mmpca.models.channels import weights_for_bands
@@ -95,7 +95,7 @@ def test_the_range_is_learnt_from_the_training_split_alone(tmp_path):
 @pytest.mark.parametrize(
     ('coding', 'pixels', 'message'),
     [
-        (ImageCoding(6, '8-bit'), np.zeros((2, 2, 3), 'u1'), 'x has 3 bands.*takes 6'),
+        (ImageCoding(6, '8-bit'), np.zeros((2, 2, 3), 'u1'), 'x has 3 channels.*takes 6'),
         (ImageCoding(3, '8-bit'), np.full((2, 2), 4000, 'u2'), 'up to 4000.*8-bit'),
         (ImageCoding(1, 'integer', [0], [4095]), np.zeros((2, 2), 'u1'), 'uint8.*integer'),
     ],
@@ -107,7 +107,7 @@ def test_an_image_unlike_the_training_images_is_refused(coding, pixels, message)
 
 def test_images_of_two_kinds_are_named(tmp_path):
     tiff_folder(tmp_path, lambda index: bands_of_scene(index, 5 if index == 3 else 6))
-    with pytest.raises(InputError, match=r's0\.tif has 6 bands.*s3\.tif has 5'):
+    with pytest.raises(InputError, match=r's0\.tif has 6 channels.*s3\.tif has 5'):
         read_data(tmp_path)
 
 
@@ -211,3 +211,31 @@ def test_six_bands_and_three_classes_train_and_test_with_no_option(tmp_path):
     tester = make_runner(config)
     assert tester.test()['IoU'] != runner.test()['IoU']
     assert tester.test_dataloader.dataset.metainfo['photo_coding'] == meta['photo_coding']
+
+
+def sparse_field(index):
+    """Bright objects on a dim ground, as in fluorescence."""
+    return noise_photo(SIZE, index)[:, :, 0] // 32 + 4 + 200 * np.uint8(labels_of_scene(index) == 1)
+
+
+@pytest.mark.parametrize('scene', [lambda index: photo_of_scene(index)[:, :, 0], sparse_field])
+@pytest.mark.parametrize(('trained', 'given'), [(16, 257), (257, 16), (0.004, 1.0)])
+def test_values_on_another_scale_are_refused(tmp_path, scene, trained, given):
+    def stored(index, factor):
+        return np.atleast_3d(scene(index)) * (np.uint16 if factor > 1 else np.float32)(factor)
+
+    coding = read_data(tiff_folder(tmp_path, lambda index: stored(index, trained))).photo_coding
+    with pytest.raises(InputError, match=r'x holds values up to.*scale the image'):
+        coding.check_range(Raster(stored(7, given)), 'x')
+    usual = stored(7, trained)
+    with_bead, padded = usual.copy(), np.pad(usual, ((0, 99), (0, 0), (0, 0)))
+    with_bead[:4, :4] = 65535 - noise_photo((4, 4))[:, :, :1].astype(int)
+    for pixels in (usual, usual[20:, :30], with_bead, padded, usual * 0):
+        coding.check_range(Raster(pixels))
+
+
+def test_a_model_of_8_bit_images_refuses_14_bits_but_takes_16():
+    photo = noise_photo(SIZE).astype(np.uint16)
+    ImageCoding().check_range(Raster(photo * np.uint16(257)))
+    with pytest.raises(InputError, match='8-bit'):
+        ImageCoding().check_range(Raster(photo * np.uint16(64)))

@@ -1,5 +1,7 @@
 """Masks and photos as people really save them."""
 
+import re
+
 import cv2
 import numpy as np
 import pytest
@@ -8,7 +10,7 @@ from hypothesis import strategies as st
 from PIL import Image, ImageOps
 from support import noise_photo, real_data, save, shapes
 
-from mmpca import InputError
+from mmpca import InputError, read_data
 from mmpca.datasets import MaskFolderDataset
 from mmpca.datasets.image_coding import ImageCoding
 from mmpca.datasets.images import read_photo
@@ -348,11 +350,12 @@ def test_blends_between_colours_are_ignored_and_never_classes(tmp_path, suffix, 
 
 
 @pytest.mark.parametrize('suffix', ['png', 'jpg'])
-def test_black_objects_on_white_are_the_foreground(tmp_path, suffix):
+def test_which_side_of_a_mostly_white_mask_is_the_object_is_asked(tmp_path, suffix):
     masks = [*shapes(3, SIZE), np.zeros(SIZE, bool)]
-    found, dataset = labels_in(folder_of(tmp_path, [np.uint8(~m * 255) for m in masks], suffix))
-    assert np.mean(np.equal(found, masks)) > 0.999
-    assert 'black is read as the object' in dataset.data.problems[0]
+    folder_of(tmp_path, [np.uint8(~m * 255) for m in masks], suffix)
+    with pytest.raises(InputError, match=r"which side.*'binary' if white.*'inverted' if black"):
+        labels_in(tmp_path)
+    assert np.mean(np.equal(labels_in(tmp_path, mask_values='inverted')[0], masks)) > 0.999
     assert labels_in(tmp_path, mask_values='binary')[0][-1].all()
 
 
@@ -404,3 +407,52 @@ def test_real_camvid_needs_only_its_void_value():
     )
     assert (len(dataset), len(dataset.metainfo['classes'])) == (101, 11)
     assert 255 in dataset[0]['gt_seg_map'] and 11 not in dataset[0]['gt_seg_map']
+
+
+def test_real_nuclei_are_instance_ids_with_no_warning(tmp_path):
+    source = real_data('nuclei')
+    for kind in ('images', 'masks'):
+        (tmp_path / kind).mkdir()
+        for path in sorted((source / kind).iterdir())[:20]:
+            (tmp_path / kind / path.name).write_bytes(path.read_bytes())
+    data = read_data(tmp_path)
+    assert data.coding.kind == 'instances'
+    assert not [line for line in data.problems if 'mask_values' in line]
+
+
+def test_ids_with_gaps_could_be_classes_or_objects(tmp_path):
+    masks = [people(count) for count in (4, 8, 7, 8)]
+    folder_of(tmp_path, [mask * (mask != 2) for mask in masks])
+    with pytest.raises(InputError, match='class numbers or instance ids'):
+        labels_in(tmp_path)
+    assert labels_in(tmp_path, mask_values='instances')[0][1].max() == 1
+
+
+@pytest.mark.parametrize(
+    ('values', 'stray'),
+    [
+        ((BLACK, GREEN, RED), (0, 0, 255)),
+        (((0, 0, 99), GREEN, RED), BLACK),
+        ((BLACK, WHITE), RED),
+        ((0, 255), 128),
+        ((0, 1), 2),
+        ((0, 1, 2), 77),
+    ],
+)
+def test_a_stray_value_is_reported_and_makes_no_class(tmp_path, values, stray):
+    masks = [regions(*values) for _ in range(3)]
+    clean = labels_in(folder_of(tmp_path / 'clean', masks))[1].metainfo['classes']
+    masks[1][[5, 50], [5, 9]] = stray
+    found, dataset = labels_in(folder_of(tmp_path / 'stray', masks))
+    assert dataset.metainfo['classes'] == clean
+    assert np.argwhere(found[1] != found[0]).tolist() == [[5, 5], [50, 9]]
+    assert found[1][5, 5] == 255 and re.search(r'stray.*1\.png', dataset.data.problems[0])
+    assert labels_in(tmp_path / 'stray', mask_values=[*values, stray])[0][1][5, 5] == len(values)
+
+
+@pytest.mark.parametrize(('side', 'count'), [(2, 1), (1, 3)], ids=['one small object', 'points'])
+def test_a_rare_class_is_no_stray(tmp_path, side, count):
+    masks = [regions(0, 1) for _ in range(4)]
+    for mask in masks[:count]:
+        mask[:side, :side] = 2
+    assert labels_in(folder_of(tmp_path, masks))[0][0][0, 0] == 2

@@ -4,14 +4,16 @@ import statistics
 from collections import Counter
 
 from ...utils.errors import InputError
-from .coding import IGNORE, MaskCoding
-from .file import BLACK, GREY, colour_of, tone_of
+from .coding import IGNORE, Encoding, MaskCoding, names_of
+from .file import BLACK, GREY, colour_of, pack
 from .legend import voc_colour
-from .summary import MaskSummary
-from .verdict import Masks, Meaning, names_of, values_in
+from .summary import Masks, MaskSummary
 
-# Values 1 to n, with n varying from mask to mask, are object ids if n reaches this.
-SURELY_OBJECTS = 5
+# Values that count from 1 to n in each mask may be object ids if n reaches the first, and surely
+# are if it reaches the second.
+FEW_OBJECTS, MANY_OBJECTS = 5, 20
+# Few data sets have more classes that are each in one piece.
+MANY_CLASSES = 32
 
 
 def obstacle_to_ids(masks: Masks, ignore_value: int, named: int | None) -> Masks | None:
@@ -20,9 +22,9 @@ def obstacle_to_ids(masks: Masks, ignore_value: int, named: int | None) -> Masks
     for mask in masks:
         if mask.ids is None or mask.lossy:
             return (mask,)
-        for index, tone in zip(mask.ids, mask.palette, strict=False):
-            usual, other = first.setdefault(index, (tone, mask))
-            if usual != tone:  # an optimiser has renumbered the palettes
+        for index, value in zip(mask.ids, mask.palette, strict=False):
+            usual, other = first.setdefault(index, (value, mask))
+            if usual != value:  # an optimiser has renumbered the palettes
                 return mask, other
     files = [(mask, set(mask.ids or ()) - {0}) for mask in masks]
     used = set().union(*(ids for _, ids in files)) - {ignore_value}
@@ -46,15 +48,15 @@ def obstacle_to_ids(masks: Masks, ignore_value: int, named: int | None) -> Masks
 
 def _palette(masks: Masks) -> dict[int, int]:
     return {
-        i: tone for mask in masks for i, tone in zip(mask.ids or (), mask.palette, strict=False)
+        i: value for mask in masks for i, value in zip(mask.ids or (), mask.palette, strict=False)
     }
 
 
 def palettes_hold_ids(masks: Masks) -> bool:
     """Whether indices were chosen as class numbers, and not by a program that packed colours."""
-    palette = {index: tone for index, tone in _palette(masks).items() if index != IGNORE}
+    palette = {index: value for index, value in _palette(masks).items() if index != IGNORE}
     if len(set(palette.values())) < len(palette) or all(
-        tone in (index * GREY, tone_of(voc_colour(index))) for index, tone in palette.items()
+        value in (index * GREY, pack(voc_colour(index))) for index, value in palette.items()
     ):
         return True
     is_dense = sorted(palette) == list(range(len(palette)))
@@ -62,64 +64,69 @@ def palettes_hold_ids(masks: Masks) -> bool:
 
 
 def are_object_ids(masks: Masks) -> bool:
+    """Whether each value is one object. If the values could as well be classes, it asks."""
     if any(mask.lossy or mask.blends for mask in masks):
         return False
-    several = [mask.whole for mask in masks if len(mask.tones) > 2]
+    several = [mask.whole for mask in masks if len(mask.values) > 2]
     if not several or statistics.fmean(several) < 0.6:
         return False
-    users = Counter(tone for mask in masks for tone in mask.tones)
+    users = Counter(value for mask in masks for value in mask.values)
     if len(users) > IGNORE or (
         len(users) > 16 and statistics.median(users.values()) == 1 < len(masks)
     ):
         return True  # a new value or colour for every object
     ids = [set(mask.ids or ()) - {IGNORE} for mask in masks]
-    tops = [max(each) if each == set(range(len(each))) != set() else None for each in ids]
-    counts = {top for top in tops if top}
+    tops = [max(each, default=0) for each in ids]
+    is_gapless = [len(each) == top + 1 for each, top in zip(ids, tops, strict=True)]
+    counts = {top for top, gapless in zip(tops, is_gapless, strict=True) if top and gapless}
     # An object may have been painted over, so a few masks may skip a number.
-    if tops.count(None) > len(masks) / 20 or len(counts) < 2 or max(counts) - min(counts) < 2:
-        return False
-    if max(counts) < SURELY_OBJECTS and len(counts) < 3:
-        return False
-    if max(counts) < SURELY_OBJECTS or len(counts) < 3:
+    if is_gapless.count(False) <= len(masks) / 20 and counts and max(counts) - min(counts) >= 2:
+        if (max(counts) >= FEW_OBJECTS and len(counts) > 3) or max(counts) >= MANY_OBJECTS:
+            return True
+        is_unclear = max(counts) >= FEW_OBJECTS or len(counts) > 2
+    else:  # ids that have lost many of their objects, to a filter or to cropping
+        filled = statistics.fmean(
+            len(each) / (top + 1) for each, top in zip(ids, tops, strict=True)
+        )
+        counts_up = filled >= 0.7 and max(tops) >= max(
+            FEW_OBJECTS, 2 * min(filter(None, tops), default=0)
+        )
+        is_unclear = (
+            (counts_up or len(set().union(*ids)) > MANY_CLASSES)
+            and statistics.median(map(len, ids)) > 3
+            and statistics.fmean(several) > 0.9
+            and all(0 in each for each in ids)
+        )
+    if is_unclear:
         raise InputError(
-            'Cannot tell whether the masks hold class numbers or instance ids: each counts from '
-            f'1, and {masks[tops.index(max(counts))].path} reaches {max(counts)}. Set '
+            'Cannot tell whether the masks hold class numbers or instance ids: each value is in '
+            f'one piece, and {masks[tops.index(max(tops))].path} reaches {max(tops)}. Set '
             "mask_values to 'ids' if each value is a class, or to 'instances' if each is an object."
         )
-    return True
+    return False
 
 
-def as_ids(masks: Masks, ignore_value: int, guessed: bool = False) -> Meaning:
+def as_ids(masks: Masks, ignore_value: int) -> Encoding:
     used: set[int] = set()
     for mask in masks:
         if mask.ids is None:
             raise InputError(
-                f'{mask.path} holds {values_in(mask)}, which are no class numbers from 0 to 255: '
+                f'{mask.path} holds {mask.holdings()}, which are no class numbers from 0 to 255: '
                 "set mask_values to a list with each class's value or colour."
             )
         used.update(mask.ids)
     coding = MaskCoding('ids', ignore_value=ignore_value if ignore_value in used else None)
     count = max(used - {ignore_value, IGNORE} | {1}) + 1
-    meaning, palette = Meaning(coding, count), _palette(masks)
-    tones = [palette.get(index, tone_of(voc_colour(index))) for index in range(count)]
-    if palette and len(set(tones)) == count and any(tone % GREY for tone in tones):
-        meaning = meaning._replace(names=names_of(tones), colours=list(map(colour_of, tones)))
-    if guessed and 0 not in used:
-        doubt = 'No mask has the value 0. If the classes count from 1, set reduce_zero_label=True.'
-        return meaning._replace(doubt=doubt)
-    each_once = statistics.fmean(mask.whole for mask in masks) > 0.9
-    if guessed and count > SURELY_OBJECTS and each_once and all(0 in (m.ids or ()) for m in masks):
-        doubt = (
-            f'The values 0 to {count - 1} are read as classes. If they are instance ids, one for '
-            "each object, set mask_values='instances'."
-        )
-        meaning = meaning._replace(doubt=doubt)
-    return meaning
+    palette = _palette(masks)
+    packed = [palette.get(index, pack(voc_colour(index))) for index in range(count)]
+    if palette and len(set(packed)) == count and any(value % GREY for value in packed):
+        return Encoding(coding, count, names_of(packed), list(map(colour_of, packed)))
+    return Encoding(coding, count)
 
 
-def as_objects(masks: Masks) -> Meaning:
+def as_objects(masks: Masks) -> Encoding:
     for mask in masks:
-        if mask.lossy or mask.blends > 2 * len(mask.tones):
+        if mask.lossy or mask.blends > 2 * len(mask.values):
             raise InputError(
                 f'{mask.path} is a JPEG or has blurred edges, so its values are no object ids: '
                 'save it as a PNG with one flat value for each object, and resize it only by '
@@ -129,4 +136,4 @@ def as_objects(masks: Masks) -> Meaning:
     outlined = any(
         {1, IGNORE} <= set(ids) and IGNORE - 1 not in ids for mask in masks if (ids := mask.ids)
     )
-    return Meaning(MaskCoding('instances', ignore_value=IGNORE if outlined else None), 2)
+    return Encoding(MaskCoding('instances', ignore_value=IGNORE if outlined else None), 2)

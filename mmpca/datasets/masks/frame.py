@@ -1,9 +1,9 @@
-"""Deciding which way up annotations are, for photos with an EXIF rotation."""
+"""Deciding which way up annotations are, for images with an EXIF rotation."""
 
 from collections.abc import Iterable, Sequence
 
 from ...utils.errors import InputError
-from ..image_coding import PhotoFacts
+from ..image_coding import ImageSummary
 
 MAX_ASPECT_DIFFERENCE = 0.02
 FRAMES = ('upright', 'stored')
@@ -17,9 +17,9 @@ def allowed_frames(mask_frame: str) -> Sequence[str]:
     return FRAMES if mask_frame == 'auto' else (mask_frame,)
 
 
-def size_in_frame(photo: PhotoFacts, frame: str) -> tuple[int, int]:
-    height, width = photo.size
-    return (width, height) if frame == 'stored' and photo.orientation >= 5 else (height, width)
+def size_in_frame(image: ImageSummary, frame: str) -> tuple[int, int]:
+    height, width = image.size
+    return (width, height) if frame == 'stored' and image.orientation >= 5 else (height, width)
 
 
 def same_aspect(first: Sequence[float], second: Sequence[float]) -> bool:
@@ -28,7 +28,7 @@ def same_aspect(first: Sequence[float], second: Sequence[float]) -> bool:
 
 
 def decide_frame(turned: Iterable[tuple[str, int, Sequence[str]]], default: str) -> str:
-    """From each rotated photo's path and orientation, and the frames that its annotation fits."""
+    """From each rotated image's path and orientation, and the frames that its annotation fits."""
     evidence: dict[str, str] = {}
     undecided = None
     for path, orientation, fitting in turned:
@@ -44,7 +44,7 @@ def decide_frame(turned: Iterable[tuple[str, int, Sequence[str]]], default: str)
     if undecided and not evidence:
         raise InputError(
             f"{undecided}, and its mask fits either way up: set mask_frame='upright' if it matches "
-            "the photo as viewers show it, or mask_frame='stored' if it matches the "
+            "the image as viewers show it, or mask_frame='stored' if it matches the "
             'unrotated pixels.'
         )
     return next(iter(evidence), default)

@@ -1,16 +1,16 @@
 """Class names, and the values or colours that an exporter gives them."""
 
+import dataclasses
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ...utils import classes
 from ...utils.classes import BACKGROUND, is_background
 from ...utils.errors import InputError, first_few
 from .coding import MaskCoding
-from .file import BLACK, CLEAR, tone_of, value_of
+from .file import BLACK, CLEAR, Colour, pack, unpack
 from .summary import MaskSummary
 
-Colour = tuple[int, int, int]
 VOC_VOID = (224, 224, 192)
 
 
@@ -23,6 +23,7 @@ class LegendEntry(NamedTuple):
 class Legend(NamedTuple):
     source: str  # for messages
     entries: tuple[LegendEntry, ...]
+    ignore: tuple[int | Colour, ...] = ()  # the values that it declares to mean "ignore"
 
 
 def has_background(names: Sequence[str], if_unnamed: bool = False) -> bool:
@@ -45,14 +46,16 @@ def coding_by_legend(
     entries = [
         entry
         for entry in legend.entries
-        if entry.number != ignore_value
+        if {entry.number, entry.colour}.isdisjoint({ignore_value, *legend.ignore})
         and not (entry.colour == VOC_VOID and entry.name == 'ignored')
     ]
     entries.sort(key=lambda entry: not is_background(entry.name))
-    colours = {tone_of(entry.colour) for entry in entries if entry.colour}
-    shown = {tone for mask in masks if not mask.lossy for tone in mask.tones}
+    colours = {pack(entry.colour) for entry in entries if entry.colour}
+    shown = {value for mask in masks if not mask.lossy for value in mask.values}
     has_numbers = all(mask.ids is not None and not mask.lossy for mask in masks)
-    known = colours | {BLACK, CLEAR, tone_of(VOC_VOID)}
+    declared = [value for value in legend.ignore if isinstance(value, tuple)]
+    declared += [e.colour for e in legend.entries if e.colour and e.number in legend.ignore]
+    known = colours | {BLACK, CLEAR, *map(pack, [VOC_VOID, *declared])}
     by_number = not colours or (has_numbers and not shown <= known)
     if by_number and not has_numbers:
         mask = next(mask for mask in masks if mask.ids is None or mask.lossy)
@@ -60,31 +63,37 @@ def coding_by_legend(
             f'{mask.path} is in colour or a JPEG, but {legend.source} gives class numbers: export '
             'the masks again as PNG, or set mask_values.'
         )
-    values: list[Any] = [entry.number if by_number else entry.colour for entry in entries]
+    values = [entry.number if by_number else entry.colour for entry in entries]
     if len(set(values)) < len(values):
         twins = [
             entry.name for entry, v in zip(entries, values, strict=True) if values.count(v) > 1
         ]
         raise InputError(f'{legend.source} gives {first_few(twins)} one value: give each its own.')
-    zero, void = (0, ignore_value) if by_number else ((0, 0, 0), VOC_VOID)
-    listed = {tone_of(value) for value in values}
+    zero: int | Colour = 0 if by_number else (0, 0, 0)
+    numbers = [value for value in legend.ignore if isinstance(value, int)]
+    voids: list[int | Colour] = [*numbers, ignore_value] if by_number else [*declared, VOC_VOID]
+    listed = {pack(value) for value in values}
     is_used = False
     for mask in masks:
-        tones = set(map(tone_of, mask.ids or ())) if by_number else set(mask.tones) - {CLEAR}
-        is_used = is_used or BLACK in tones or mask.is_cutout
-        if not mask.lossy and (unknown := tones - listed - {BLACK, tone_of(void)}):
+        packed = set(map(pack, mask.ids or ())) if by_number else set(mask.values) - {CLEAR}
+        is_used = is_used or BLACK in packed or mask.is_cutout
+        if not mask.lossy and (unknown := packed - listed - {BLACK, *map(pack, voids)}):
             raise InputError(
-                f'{mask.path} holds {first_few([value_of(tone) for tone in sorted(unknown)])}, '
+                f'{mask.path} holds {first_few([unpack(value) for value in sorted(unknown)])}, '
                 f'which {legend.source} does not list: add the class there, or correct the mask.'
             )
-    if is_used and BLACK not in listed:
+    if is_used and BLACK not in listed and zero not in voids:
         if is_background(entries[0].name):
-            void = zero  # the background has another colour, so black was never painted
+            voids.insert(0, zero)  # the background has another colour, so black was never painted
         else:
             entries, values = [LegendEntry(BACKGROUND, 0, (0, 0, 0)), *entries], [zero, *values]
     soft = not by_number and any(mask.blends or mask.lossy for mask in masks)
-    is_voided = any(tone_of(void) in m.tones or void in (m.ids or ()) or m.lossy for m in masks)
-    ignored = void if is_voided and void not in values else None
+    found = shown.union(*(map(pack, mask.ids or ()) for mask in masks))
+    is_lossy = any(mask.lossy for mask in masks)
+    used = [v for v in dict.fromkeys(voids) if (is_lossy or pack(v) in found) and v not in values]
+    coding = MaskCoding(
+        'ids', ignore_value=next(iter(used), None), soft=soft, strays=tuple(map(pack, used[1:]))
+    )
     if by_number and values == list(range(len(values))):
-        return MaskCoding('ids', ignore_value=ignored), entries
-    return MaskCoding('listed', values=tuple(values), ignore_value=ignored, soft=soft), entries
+        return coding, entries
+    return dataclasses.replace(coding, kind='listed', values=tuple(values)), entries

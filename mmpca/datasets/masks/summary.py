@@ -1,24 +1,27 @@
 """The few facts about a mask file from which a data set's coding is decided."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
+from ...utils.errors import first_few
 from ..image_coding import file_digest
-from ..images import open_pages
-from .file import BLACK, CLEAR, MaskFile, distinct
+from ..images import open_pages, read_page
+from .file import BLACK, CLEAR, MAX_MASK_CHANNELS, MaskFile, colour_of, distinct, unpack
 
-# More tones than this are not kept.
-MAX_TONES = 256
+# More values than this are not kept.
+MAX_VALUES = 256
 # How far JPEG moves a value, away from edges.
 JPEG_NOISE = 16
 # How far apart the channels of two colours may be, at equal brightness, to count as one hue: where
 # they are flat, and near edges.
 HUE_TOLERANCE, EDGE_HUE_TOLERANCE = 0.12, 0.25
-# Below this peak, values in thin bands are class numbers: nobody anti-aliases so dim a mask.
+# Below this peak, values in thin lines are class numbers: nobody anti-aliases so dim a mask.
 DIMMEST_BLURRED = 64
+# Specks are a few pixels of one value, in pieces of under four. A mask with many has soft edges.
+MAX_SPECK_PIXELS, MAX_SPECK_PIECE, MAX_SPECK_VALUES = 16, 3, 8
 NEIGHBOURHOOD = np.ones((5, 5), np.uint8)
 
 
@@ -27,17 +30,22 @@ class MaskSummary(NamedTuple):
 
     Attributes:
         ids: The distinct values, if they could be class numbers.
-        palette: The tone of each of those, in a palette image.
-        tones: What the mask is painted with, the commonest first, less the blends of soft edges.
-        blends: How many other tones it has.
-        painted: The share of its opaque pixels that have one of `tones`.
-        rim: The commonest tone along the frame.
+        palette: The packed colour of each of those, in a palette image.
+        values: The packed values, the commonest first, less the blends of soft edges.
+        blends: How many other values it has.
+        specks: The packed values that only a few scattered pixels have.
+        flat_share: The share of its opaque pixels that have one of `values`.
+        border: The commonest packed value along the border.
         level: The typical strength of the bright part; 0 for an empty mask.
         hue: That part's colour at full brightness; None for an empty mask or a cut-out.
-        two_tone: Whether it shows one bright tone and black, allowing for soft edges.
-        bright_rim, bright_area: The bright part's share of the frame, and of all pixels.
+        is_binary: Whether it shows one bright value and black, allowing for soft edges.
+        bright_border, bright_area: The bright part's share of the border, and of all pixels.
         dim: How many pixels have a quarter to three quarters of the peak, for each brighter one.
-        whole: The share of its first few tones, other than black, that are in one piece.
+        whole: The share of its first few values, other than black, that are in one piece.
+        channels: How many pixels each channel has, if they could be classes, and `covered` how
+            many are in any.
+        no_data: The declared value, and `no_data_share` the share of its pixels with no data.
+        has_zero: Whether a pixel with data holds 0.
     """
 
     path: str
@@ -49,29 +57,57 @@ class MaskSummary(NamedTuple):
     is_cutout: bool
     ids: list[int] | None
     palette: list[int]
-    tones: list[int]
+    values: list[int]
     blends: int
-    painted: float
-    rim: int
+    specks: list[int]
+    flat_share: float
+    border: int
     level: int
     hue: Sequence[float] | None
-    two_tone: bool
-    bright_rim: float
+    is_binary: bool
+    bright_border: float
     bright_area: float
     dim: float
     whole: float
+    channels: list[int]
+    covered: int
+    no_data: float | None
+    no_data_share: float
+    has_zero: bool
+
+    def holdings(self) -> str:
+        """Its values, for a message."""
+        if self.lossy:
+            return 'more than black and one bright colour, blurred by JPEG'
+        if self.palette:
+            pairs = zip(self.ids or (), self.palette, strict=True)
+            return first_few([f'{index}={colour_of(value)}' for index, value in pairs])
+        if self.ids is not None:
+            return first_few(self.ids, 8) + (f', up to {self.ids[-1]}' if len(self.ids) > 8 else '')
+        flat = first_few([unpack(value) for value in sorted(self.values)], 4) or 'no flat colour'
+        return flat + (f' and {self.blends} blended colours' if self.blends else '')
 
 
-def summarise_mask(path: str) -> list[MaskSummary]:
-    """One for each page."""
-    with open_pages(path) as pages:
-        digest = file_digest(path)
-        files = (MaskFile.of(pages.read(index), path) for index in range(len(pages)))
-        return [_summary(file, path, digest) for file in files]
+Masks = Sequence[MaskSummary]
+
+
+def mask_files(path: str, joined: bool = False, strays: Sequence[int] = ()) -> Iterator[MaskFile]:
+    """Each slice or, if `joined`, one mask that has the slices as its channels."""
+    with open_pages(path, MAX_MASK_CHANNELS) as pages:
+        for index in [None] if joined else range(len(pages)):
+            yield MaskFile.of(read_page(pages, index), pages.path).without(strays)
+
+
+def summarise_mask(
+    path: str, joined: bool = False, strays: Sequence[int] = ()
+) -> list[MaskSummary]:
+    digest = file_digest(path)
+    return [_summary(file, path, digest) for file in mask_files(path, joined, strays)]
 
 
 def _summary(file: MaskFile, path: str, digest: str) -> MaskSummary:
-    strength, ids, tones = file.strength, file.ids, file.tones
+    strength, ids, packed = file.strength, file.ids, file.values
+    channels, valid = file.class_channels, file.valid
     histogram = _histogram(strength)
     peak = int(strength.max())
     strong, top = strength > peak / 2, (3 * peak + 3) // 4
@@ -79,22 +115,25 @@ def _summary(file: MaskFile, path: str, digest: str) -> MaskSummary:
     values = np.flatnonzero(histogram)
     # Many values just under the peak are the ringing of a JPEG that was saved again without loss.
     rings = file.lossy or int((values > max(0.9 * peak, 200)).sum()) > 5
-    two_tone = not peak or _only_soft_edges_between(strength, values, rings)
+    is_binary = not peak or _only_soft_edges_between(strength, values, rings)
     hue = None
-    paints, blends, painted = _paints(tones)
+    found, counts = _count_values(packed)
+    flat_values, blends, flat_share = _flat_values(packed, found, counts)
     if file.is_cutout:
-        two_tone = two_tone and not (len(set(paints) - {CLEAR}) > 1 and painted > 0.9)
+        is_binary = is_binary and not (len(set(flat_values) - {CLEAR}) > 1 and flat_share > 0.9)
     elif peak:
         hue, single_hue = _hue(file.colours, strong if rings else strength > peak / 8, rings)
-        two_tone = two_tone and single_hue
+        is_binary = is_binary and single_hue
     used = None if ids is None else np.flatnonzero(_histogram(ids))
     palette = []
     if ids is not None and file.indices is not None:
         shown = np.zeros(256, np.int32)
-        shown[ids] = tones
+        shown[ids] = packed
         palette = shown[used].tolist()
-    rim_tones, rim_counts = np.unique(_rim(tones), return_counts=True)
-    objects = [] if file.lossy else [tone for tone in paints if tone not in (BLACK, CLEAR)][:4]
+    border_values, border_counts = np.unique(_border(packed), return_counts=True)
+    objects = (
+        [] if file.lossy else [value for value in flat_values if value not in (BLACK, CLEAR)][:4]
+    )
     return MaskSummary(
         path=path,
         size=strength.shape,
@@ -105,17 +144,23 @@ def _summary(file: MaskFile, path: str, digest: str) -> MaskSummary:
         is_cutout=file.is_cutout,
         ids=None if used is None else used.tolist(),
         palette=palette,
-        tones=paints[: MAX_TONES + 1],
+        values=flat_values[: MAX_VALUES + 1],
         blends=blends,
-        painted=round(painted, 3),
-        rim=int(rim_tones[rim_counts.argmax()]),
+        specks=[] if file.lossy else _specks(packed, found[counts <= MAX_SPECK_PIXELS]),
+        flat_share=round(flat_share, 3),
+        border=int(border_values[border_counts.argmax()]),
         level=int(np.searchsorted(levels, levels[-1] / 2)) if peak else 0,
         hue=hue,
-        two_tone=two_tone,
-        bright_rim=round(float(_rim(strong).mean()), 3),
+        is_binary=is_binary,
+        bright_border=round(float(_border(strong).mean()), 3),
         bright_area=round(float(levels[-1]) / strength.size, 3),
         dim=round(float(histogram[peak // 4 + 1 : top].sum() / histogram[top:].sum()), 3),
-        whole=_share_in_one_piece(tones, objects),
+        whole=_share_in_one_piece(packed, objects),
+        channels=[] if channels is None else channels.sum(axis=(0, 1)).tolist(),
+        covered=0 if channels is None else int(channels.any(axis=2).sum()),
+        no_data=file.no_data,
+        no_data_share=0 if valid is None else 1 - float(valid.mean()),
+        has_zero=BLACK in found and (valid is None or bool((packed[valid] == BLACK).any())),
     )
 
 
@@ -123,44 +168,60 @@ def _histogram(values: np.ndarray) -> np.ndarray:
     return cv2.calcHist([values], [0], None, [256], [0, 256]).ravel().astype(np.int64)
 
 
-def _rim(values: np.ndarray) -> np.ndarray:
+def _border(values: np.ndarray) -> np.ndarray:
     return np.concatenate([values[0], values[-1], values[:, 0], values[:, -1]])
 
 
-def _paints(tones: np.ndarray) -> tuple[list[int], int, float]:
-    """The tones that are no blends, the number of blends, and the former's share of the pixels.
+def _count_values(packed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """As `np.unique` with counts, but quick on the long runs of a mask."""
+    line = packed.ravel()
+    starts = np.append(0, np.flatnonzero(line[1:] != line[:-1]) + 1)
+    found, which = np.unique(line[starts], return_inverse=True)
+    return found, np.bincount(which, np.diff(starts, append=line.size))
 
-    A paint fills a block of 3×3 pixels somewhere. A few tones that never do are thin lines.
+
+def _specks(packed: np.ndarray, rare: np.ndarray) -> list[int]:
+    def largest_piece(value: int) -> int:
+        pieces = cv2.connectedComponents((packed == value).view(np.uint8))[1]
+        return int(np.bincount(pieces[pieces > 0]).max())
+
+    if len(rare) > MAX_SPECK_VALUES:
+        return []
+    return [value for value in rare.tolist() if largest_piece(value) <= MAX_SPECK_PIECE]
+
+
+def _flat_values(
+    packed: np.ndarray, found: np.ndarray, counts: np.ndarray
+) -> tuple[list[int], int, float]:
+    """The values that are no blends, the number of blends, and the former's share of the pixels.
+
+    A flat value fills a block of 3×3 pixels somewhere. A few values that never do are thin lines.
     """
-    flat = tones.ravel()
-    starts = np.append(0, np.flatnonzero(flat[1:] != flat[:-1]) + 1)
-    found, which = np.unique(flat[starts], return_inverse=True)
-    counts = np.bincount(which, np.diff(starts, append=flat.size))
-    is_paint = np.ones(len(found), bool)
+    is_flat = np.ones(len(found), bool)
     if len(found) > 4:
-        across = (tones[:, 1:-1] == tones[:, :-2]) & (tones[:, 1:-1] == tones[:, 2:])
-        centre = tones[1:-1, 1:-1]
+        across = (packed[:, 1:-1] == packed[:, :-2]) & (packed[:, 1:-1] == packed[:, 2:])
+        centre = packed[1:-1, 1:-1]
         filled = across[:-2] & across[1:-1] & across[2:]
-        filled &= (centre == tones[:-2, 1:-1]) & (centre == tones[2:, 1:-1])
+        filled &= (centre == packed[:-2, 1:-1]) & (centre == packed[2:, 1:-1])
         solid = np.isin(found, distinct(centre[filled]))
         if (~solid).sum() > max(4, solid.sum()):
-            is_paint = solid
-    order = np.argsort(-counts[is_paint], kind='stable')
-    share = 1 - float(counts[~is_paint].sum() / max(1, counts[found != CLEAR].sum()))
-    return found[is_paint][order].tolist(), int((~is_paint).sum()), share
+            is_flat = solid
+    order = np.argsort(-counts[is_flat], kind='stable')
+    share = 1 - float(counts[~is_flat].sum() / max(1, counts[found != CLEAR].sum()))
+    return found[is_flat][order].tolist(), int((~is_flat).sum()), share
 
 
-def _share_in_one_piece(tones: np.ndarray, objects: list[int]) -> float:
+def _share_in_one_piece(packed: np.ndarray, objects: list[int]) -> float:
     if len(objects) < 2:
         return 1.0
-    pieces = [cv2.connectedComponents((tones == tone).view(np.uint8))[0] - 1 for tone in objects]
+    pieces = [cv2.connectedComponents((packed == value).view(np.uint8))[0] - 1 for value in objects]
     return pieces.count(1) / len(pieces)
 
 
 def _only_soft_edges_between(strength: np.ndarray, values: np.ndarray, lossy: bool) -> bool:
     """Whether the `values` between 0 and the peak come from blur, and are no labels of their own.
 
-    Blur gives many values, some of them high, in bands that are nowhere flat. Labels fill areas.
+    Blur gives many values, some of them high, in strips that are nowhere flat. Labels fill areas.
     """
     peak = int(values[-1])
     noise = JPEG_NOISE if lossy else 0
