@@ -1,6 +1,5 @@
 """The single shapes in mask files, folders or a config's data set."""
 
-import dataclasses
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,6 +13,7 @@ from ..utils.config_parts import unwrap_dataset
 from ..utils.errors import InputError
 from .formats import NoAnnotations
 from .images import list_images
+from .masks.as_binary import DenseMasks
 from .masks.coding import IGNORE
 from .masks.meaning import decide_meaning
 from .masks.summary import MaskSummary, summarise_mask
@@ -49,8 +49,8 @@ def read_binary_mask(path: Path, mask_values: Any = 'auto') -> np.ndarray:
     summaries = summarise_mask(str(path))
     try:
         coding, count, *_ = decide_meaning(summaries, mask_values)
-        if coding.inverted and mask_values == 'auto':  # in one file, white at the edge may be noise
-            coding = dataclasses.replace(coding, inverted=False)
+    except DenseMasks:  # in one file, white at the edge may be noise
+        coding, count, *_ = decide_meaning(summaries, 'binary')
     except InputError as error:
         raise InputError(
             str(error).replace("the data set's mask_values", '--mask-values')
