@@ -233,7 +233,7 @@ def open_pages(
         raise too_large(path) from None
     except (
         Truncated, OSError, EOFError, SyntaxError, ValueError, RuntimeError, LookupError,
-        struct.error,
+        ZeroDivisionError, struct.error,
     ) as error:  # fmt: skip
         if reason := getattr(error, 'strerror', None):
             raise InputError(f'Cannot read {path} ({reason}): check the path.') from None

@@ -184,7 +184,7 @@ def _remove_strays(
     declared |= {pack(value) for e in entries for value in (e.number, e.colour or e.number)}
     strays = stray_values(list(chain(*masks.values())), declared)
     for image, slices in masks.items():
-        if held := sorted({value for mask in slices for value in mask.specks if value in strays}):
+        if held := sorted({value for mask in slices for value, _ in mask.specks} & set(strays)):
             path = slices[0].path
             masks[image] = summarise_mask(path, len(slices) == 1, strays)
             search.problems.warn(

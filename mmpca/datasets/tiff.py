@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import logging
 import struct
 from collections.abc import Sequence
 from pathlib import Path
@@ -19,7 +20,7 @@ from .pages import MAX_CHANNELS, METRES, Header, Page, PixelSize, Truncated, che
 # A smaller image is simply read whole. The mask of the largest still takes a byte for each pixel.
 MIN_PIXELS_BY_ROWS, MAX_PIXELS_BY_ROWS = 2**25, 2_000_000_000
 MAX_STRIP_ROWS = 4096
-GDAL_NODATA = 42113
+DESCRIPTION, GDAL_NODATA = 270, 42113
 # Tie points, transformation and RPC coefficients.
 GEO_TAGS = (33922, 34264, 50844)
 JPEG_COMPRESSIONS = (6, 7)
@@ -28,6 +29,9 @@ MICRONS = ('um', 'μm', '\\u00b5m', 'micron', 'microns', 'micrometer', 'micromet
 MAX_PLAIN_MICRONS = 10
 
 Windows = Sequence[tuple[slice, slice]]
+
+# Otherwise its remarks on valid files, such as on GDAL's no-data values, go to the console.
+logging.getLogger('tifffile').addHandler(logging.NullHandler())
 
 
 class Slice(NamedTuple):
@@ -42,7 +46,7 @@ class TiffPages:
         # OME and Micro-Manager files can name other files, which are never opened.
         file = tifffile.TiffFile(stored, _multifile=False, is_mmstack=False, is_ndtiff=False)
         self.file, self.path, self.max_channels = file, path, max_channels
-        _require_all_directories(file)
+        _require_whole_directories(file)
         full = [series for series in file.series if not series.keyframe.is_reduced]
         images = [series for series in full if not series.keyframe.is_mask] or file.series[:1]
         self.slices = [each for series in images for each in self._slices(series)]
@@ -109,15 +113,19 @@ class TiffPages:
     skim = read
 
     def sample(self) -> Windows:
-        """Small windows that are spread over the image."""
+        """Small windows that are spread over the image, if it is read `by_rows`."""
         rows, columns = (np.linspace(0, max(0, side - 32), 8, dtype=int) for side in self.size)
-        return [(slice(y, y + 32), slice(x, x + 32)) for y in rows for x in columns]
+        return [(slice(y, y + 32), slice(x, x + 32)) for y in rows for x in columns if self.by_rows]
 
     def _slices(self, series: tifffile.TiffPageSeries) -> list[Slice]:
         first, shape, axes = series.keyframe, series.shape, series.axes
         size, planes = (first.imagelength, first.imagewidth), np.arange(series.size // first.size)
-        if first.compression not in tifffile.TIFF.DECOMPRESSORS or first.imagedepth > 1:
-            raise InputError(f'{self.path} is a kind of TIFF that is not read: save it again.')
+        is_real = first.dtype is not None and first.dtype.kind != 'c' and first.imagedepth == 1
+        if first.compression not in tifffile.TIFF.DECOMPRESSORS or not is_real:
+            raise InputError(
+                f'{self.path} has complex values, 3D tiles or an unknown compression, which are '
+                'not read: save it as a plain TIFF.'
+            )
         # tifffile writes an (H, W, C) array of 2, or 5 and more, channels as H pages of W×C.
         is_narrow = len(shape) > 2 and 1 < shape[-1] <= MAX_CHANNELS < min(shape[-3:-1])
         if (is_narrow or axes.endswith('YXC')) and shape[-2:] == size and len(planes) > 1:
@@ -203,16 +211,24 @@ class TiffPages:
         return None
 
 
-def _require_all_directories(file: tifffile.TiffFile) -> None:
-    """tifffile only logs that a stack breaks off, and gives the slices before the break."""
-    handle, first = file.filehandle, file.pages.first
-    handle.seek(file.pages.next_page_offset or 0)
-    [next_directory] = struct.unpack(file.tiff.offsetformat, handle.read(file.tiff.offsetsize))
-    planes = 1 if file.pages.is_multipage else (file.imagej_metadata or {}).get('images', 1)
-    # A page that was copied out of a stack may still have the stack's description.
-    held = (handle.size - first.dataoffsets[0]) / first.nbytes
-    is_cut_inside = first.is_final and 2 <= held < planes and first.offset < first.dataoffsets[0]
-    if next_directory or is_cut_inside:
+def _require_whole_directories(file: tifffile.TiffFile) -> None:
+    """tifffile only logs that a stack breaks off or that a tag is lost, and gives the rest."""
+    handle, first, form = file.filehandle, file.pages.first, file.tiff
+
+    def number_at(offset: int, code: str) -> int:
+        handle.seek(offset)
+        return struct.unpack(code, handle.read(struct.calcsize(code)))[0]
+
+    entries = range(number_at(first.offset, form.tagnoformat))
+    start, short = first.offset + form.tagnosize, file.byteorder + 'H'
+    tags = {number_at(start + entry * form.tagsize, short) for entry in entries}
+    lacks_tag = any(tag not in first.tags for tag in tags & {DESCRIPTION, GDAL_NODATA, *GEO_TAGS})
+    # One directory may describe a stack. A page copied out of one has nothing after its pixels.
+    planes = (file.imagej_metadata or {}).get('images', 1)
+    after = handle.size - first.dataoffsets[0] - first.nbytes
+    is_single = first.is_final and first.offset < first.dataoffsets[0] and len(file.pages) == 1
+    lacks_planes = is_single and 0 < after < (planes - 1) * first.nbytes
+    if lacks_tag or lacks_planes or number_at(file.pages.next_page_offset or 0, form.offsetformat):
         raise Truncated
 
 

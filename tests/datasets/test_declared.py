@@ -380,21 +380,18 @@ def test_how_a_mask_is_displayed_is_not_what_it_means(tmp_path, store, top):
 @given(
     options=st.sampled_from(
         [dict(tile=(16, 16), metadata=None), dict(compression='zlib'), dict(ome=True), {},
-         dict(imagej=True), dict(imagej=True, truncate=True), dict(metadata=None)]
+         dict(imagej=True), dict(imagej=True, truncate=True), dict(metadata=None),
+         dict(truncate=True), dict(ome=True, metadata={'axes': 'ZYX'})]
     ),
-    share=st.floats(0.15, 0.99),
+    share=st.floats(0.06, 0.999),
 )  # fmt: skip
 def test_a_stack_that_is_cut_short_is_named(tmp_path_factory, options, share):
     path = tmp_path_factory.mktemp('cut') / 'a.tif'
     tifffile.imwrite(path, noise_photo((20, 2560))[:, :, 0].reshape(20, *SIZE), **options)
-    whole = tifffile.imread(path)
     path.write_bytes(path.read_bytes()[: int(share * path.stat().st_size)])
-    try:
-        found = [read_pixels(path, page)[:, :, 0] for page in ImageCoding().pages_of(path)]
-    except InputError as error:
-        assert 'truncated' in str(error)
-    else:
-        assert np.array_equal(found, whole)  # only a description was lost
+    with pytest.raises(InputError, match='truncated'):
+        for page in ImageCoding().pages_of(path):
+            read_pixels(path, page)
 
 
 @pytest.mark.parametrize(

@@ -450,7 +450,7 @@ def test_a_stray_value_is_reported_and_makes_no_class(tmp_path, values, stray):
     assert labels_in(tmp_path / 'stray', mask_values=[*values, stray])[0][1][5, 5] == len(values)
 
 
-@pytest.mark.parametrize(('side', 'count'), [(2, 1), (1, 3)], ids=['one small object', 'points'])
+@pytest.mark.parametrize(('side', 'count'), [(4, 1), (1, 3)], ids=['one small object', 'points'])
 def test_a_rare_class_is_no_stray(tmp_path, side, count):
     masks = [regions(0, 1) for _ in range(4)]
     for mask in masks[:count]:

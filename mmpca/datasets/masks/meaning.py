@@ -2,7 +2,7 @@
 
 import contextlib
 import statistics
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import NoReturn
 
@@ -13,7 +13,7 @@ from .as_colours import as_colours
 from .as_numbers import are_object_ids, as_ids, as_objects, obstacle_to_ids, palettes_hold_ids
 from .coding import IGNORE, Encoding, MaskCoding
 from .file import BLACK, CLEAR, Value, pack
-from .summary import Masks, MaskSummary
+from .summary import MAX_SPECK_PIXELS, Masks, MaskSummary
 
 # The user's option: a word, or each class's value.
 MaskValues = str | Sequence[Value | str]
@@ -28,8 +28,8 @@ MASK_VALUE_CHOICES = (
 MAX_DIM = 0.5
 # The share of their pixels that class channels may have in common, along outlines.
 MAX_OVERLAP = 0.02
-# Specks of one value in more of the masks than this are point annotations.
-MAX_STRAY_SHARE = 0.25
+# Specks of one value in more of the masks than this, or larger on average, are small objects.
+MAX_STRAY_SHARE, MAX_STRAY_PIXELS = 0.25, 3
 
 
 def decide_meaning(
@@ -139,18 +139,26 @@ def _as_channels(masks: Masks) -> Encoding:
 
 def stray_values(masks: Masks, declared: Collection[int]) -> list[int]:
     """The packed values that are only ever specks, in few masks, and that nothing declares."""
-    specks = Counter(value for mask in masks for value in mask.specks)
+    specks = defaultdict(list)
+    for value, area in (speck for mask in masks for speck in mask.specks):
+        specks[value].append(area)
     if not specks or not obstacle_to_binary(masks) or all(mask.channels for mask in masks):
         return []
     with contextlib.suppress(InputError):
         if are_object_ids(masks):
             return []
-    real = {value for mask in masks for value in mask.values if value not in mask.specks}
+    real = set(declared)
     for mask in masks:
+        real |= set(mask.values) - {value for value, _ in mask.specks}
         pairs = zip(mask.ids or (), mask.palette, strict=False)
         real |= {value for index, value in pairs if pack(index) in declared}
-    most = max(1, MAX_STRAY_SHARE * len(masks))
-    return sorted(v for v, n in specks.items() if n <= most and v not in real and v not in declared)
+    return sorted(
+        value
+        for value, areas in specks.items()
+        if value not in real
+        and len(areas) <= max(1, MAX_STRAY_SHARE * len(masks))
+        and sum(areas) <= max(MAX_SPECK_PIXELS, MAX_STRAY_PIXELS * len(areas))
+    )
 
 
 def no_data_class(

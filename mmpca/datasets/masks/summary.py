@@ -20,8 +20,8 @@ JPEG_NOISE = 16
 HUE_TOLERANCE, EDGE_HUE_TOLERANCE = 0.12, 0.25
 # Below this peak, values in thin lines are class numbers: nobody anti-aliases so dim a mask.
 DIMMEST_BLURRED = 64
-# Specks are a few pixels of one value, in pieces of under four. A mask with many has soft edges.
-MAX_SPECK_PIXELS, MAX_SPECK_PIECE, MAX_SPECK_VALUES = 16, 3, 8
+# A speck has up to so many pixels, and this share of its mask. Many specks are soft edges.
+MAX_SPECK_PIXELS, MAX_SPECK_SHARE, MAX_SPECK_VALUES = 12, 0.001, 8
 NEIGHBOURHOOD = np.ones((5, 5), np.uint8)
 
 
@@ -33,7 +33,7 @@ class MaskSummary(NamedTuple):
         palette: The packed colour of each of those, in a palette image.
         values: The packed values, the commonest first, less the blends of soft edges.
         blends: How many other values it has.
-        specks: The packed values that only a few scattered pixels have.
+        specks: The packed values that only a few pixels have, each with their number.
         flat_share: The share of its opaque pixels that have one of `values`.
         border: The commonest packed value along the border.
         level: The typical strength of the bright part; 0 for an empty mask.
@@ -59,7 +59,7 @@ class MaskSummary(NamedTuple):
     palette: list[int]
     values: list[int]
     blends: int
-    specks: list[int]
+    specks: Sequence[Sequence[int]]
     flat_share: float
     border: int
     level: int
@@ -134,6 +134,8 @@ def _summary(file: MaskFile, path: str, digest: str) -> MaskSummary:
     objects = (
         [] if file.lossy else [value for value in flat_values if value not in (BLACK, CLEAR)][:4]
     )
+    is_rare = counts <= np.clip(MAX_SPECK_SHARE * packed.size, 1, MAX_SPECK_PIXELS)
+    specks = np.column_stack([found, counts])[is_rare].astype(int).tolist()
     return MaskSummary(
         path=path,
         size=strength.shape,
@@ -146,7 +148,7 @@ def _summary(file: MaskFile, path: str, digest: str) -> MaskSummary:
         palette=palette,
         values=flat_values[: MAX_VALUES + 1],
         blends=blends,
-        specks=[] if file.lossy else _specks(packed, found[counts <= MAX_SPECK_PIXELS]),
+        specks=[] if file.lossy or len(specks) > MAX_SPECK_VALUES else specks,
         flat_share=round(flat_share, 3),
         border=int(border_values[border_counts.argmax()]),
         level=int(np.searchsorted(levels, levels[-1] / 2)) if peak else 0,
@@ -178,16 +180,6 @@ def _count_values(packed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     starts = np.append(0, np.flatnonzero(line[1:] != line[:-1]) + 1)
     found, which = np.unique(line[starts], return_inverse=True)
     return found, np.bincount(which, np.diff(starts, append=line.size))
-
-
-def _specks(packed: np.ndarray, rare: np.ndarray) -> list[int]:
-    def largest_piece(value: int) -> int:
-        pieces = cv2.connectedComponents((packed == value).view(np.uint8))[1]
-        return int(np.bincount(pieces[pieces > 0]).max())
-
-    if len(rare) > MAX_SPECK_VALUES:
-        return []
-    return [value for value in rare.tolist() if largest_piece(value) <= MAX_SPECK_PIECE]
 
 
 def _flat_values(
