@@ -337,7 +337,8 @@ def label_drawings(
     labels_drawn = {region.label for [page] in pages.values() for region in page.regions or ()}
     if labels_drawn == {-1}:
         search.problems.refuse(
-            '{} has only boxes: export polygons or masks instead.', items[0].sources[0]
+            '{} has only boxes, lines or points: export polygons or masks instead.',
+            items[0].sources[-1],
         )
     return Labelling(
         pages, coding, len(names), names, [listing.colours.get(name) for name in names]

@@ -456,3 +456,12 @@ def test_a_rare_class_is_no_stray(tmp_path, side, count):
     for mask in masks[:count]:
         mask[:side, :side] = 2
     assert labels_in(folder_of(tmp_path, masks))[0][0][0, 0] == 2
+
+
+@pytest.mark.parametrize('suffix', ['png', 'jpg'])
+def test_a_table_of_0_and_1_names_masks_of_0_and_255(tmp_path, suffix):
+    folder_of(tmp_path, [regions(0, 255, 0, 0)], suffix)
+    (tmp_path / 'masks/_classes.csv').write_text('Pixel Value, Class\n0, road\n1, crack')
+    [labels], dataset = labels_in(tmp_path)
+    assert dataset.metainfo['classes'] == ['road', 'crack']
+    assert np.array_equal(labels, regions(0, 1, 0, 0))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from ...utils import classes
 from ...utils.classes import BACKGROUND, is_background
 from ...utils.errors import InputError, first_few
+from .as_binary import binary_coding, obstacle_to_binary, require_sparse
 from .coding import MaskCoding
 from .file import BLACK, CLEAR, Colour, pack, unpack
 from .summary import MaskSummary
@@ -57,11 +58,23 @@ def coding_by_legend(
     declared += [e.colour for e in legend.entries if e.colour and e.number in legend.ignore]
     known = colours | {BLACK, CLEAR, *map(pack, [VOC_VOID, *declared])}
     by_number = not colours or (has_numbers and not shown <= known)
+    objects = [entry for entry in entries if entry.number]
+    level = max(mask.level for mask in masks)
+    is_white = level > 200 and level not in legend.ignore
+    if (
+        by_number
+        and is_white
+        and [e.number for e in objects] == [1]
+        and not obstacle_to_binary(masks)
+    ):
+        require_sparse(masks)  # masks of 0 and 255, beside a table of 0 and 1
+        ground = [entry for entry in entries if not entry.number] or [LegendEntry(BACKGROUND, 0)]
+        return dataclasses.replace(binary_coding(masks).coding, values=(0, level)), ground + objects
     if by_number and not has_numbers:
         mask = next(mask for mask in masks if mask.ids is None or mask.lossy)
         raise InputError(
             f'{mask.path} is in colour or a JPEG, but {legend.source} gives class numbers: export '
-            'the masks again as PNG, or set mask_values.'
+            'the masks again as PNG, or set mask_values, which disregards that file.'
         )
     values = [entry.number if by_number else entry.colour for entry in entries]
     if len(set(values)) < len(values):
@@ -80,7 +93,8 @@ def coding_by_legend(
         if not mask.lossy and (unknown := packed - listed - {BLACK, *map(pack, voids)}):
             raise InputError(
                 f'{mask.path} holds {first_few([unpack(value) for value in sorted(unknown)])}, '
-                f'which {legend.source} does not list: add the class there, or correct the mask.'
+                f'which {legend.source} does not list: add the class there, correct the mask, '
+                'or set mask_values, which disregards that file.'
             )
     if is_used and BLACK not in listed and zero not in voids:
         if is_background(entries[0].name):
