@@ -22,7 +22,6 @@ from .pages import (
     Page,
     PixelSize,
     Raster,
-    Truncated,
     check_size,
     too_large,
     turn_upright,
@@ -232,7 +231,7 @@ def open_pages(
     except Image.DecompressionBombError:
         raise too_large(path) from None
     except (
-        Truncated, OSError, EOFError, SyntaxError, ValueError, RuntimeError, LookupError,
+        OSError, EOFError, SyntaxError, ValueError, RuntimeError, LookupError,
         ZeroDivisionError, struct.error,
     ) as error:  # fmt: skip
         if reason := getattr(error, 'strerror', None):

@@ -62,7 +62,8 @@ class Labelling(NamedTuple):
 
 
 # By the image's path, a summary of each slice.
-Images = Photos = dict[str, list[ImageSummary]]
+Images = dict[str, list[ImageSummary]]
+Photos = Images
 MasksByImage = dict[str, list[MaskSummary]]
 
 
@@ -108,12 +109,17 @@ def label_masks(
         )
         for legend, coding in codings.items()
     }
-    own = {i.photo: _own(codings[i.legend], images[i.photo], i.photo in elsewhere) for i in items}
+    own = {
+        i.photo: _coding_for(codings[i.legend], images[i.photo], i.photo in elsewhere)
+        for i in items
+    }
     pages = _count_labels(search, items, images, own)
     return Labelling(pages, next(iter(codings.values())), *encoding[1:4])
 
 
-def _own(coding: MaskCoding, slices: list[ImageSummary], other_extent: bool = False) -> MaskCoding:
+def _coding_for(
+    coding: MaskCoding, slices: list[ImageSummary], other_extent: bool = False
+) -> MaskCoding:
     """The data set's coding, for one image."""
     lacks_data = any(each.lacks_data for each in slices)
     if not (lacks_data or other_extent):
@@ -332,8 +338,9 @@ def label_drawings(
         counts.append((0, height * width - sum(result['areas'])))
         shift = options.reduce_zero_label
         counts = [(label - shift, area) for label, area in counts if label >= shift]
-        own = _own(coding, images[item.photo])
-        pages[item.photo] = [Labelled(own, counts, regions, result['order'])]
+        pages[item.photo] = [
+            Labelled(_coding_for(coding, images[item.photo]), counts, regions, result['order'])
+        ]
     labels_drawn = {region.label for [page] in pages.values() for region in page.regions or ()}
     if labels_drawn == {-1}:
         search.problems.refuse(

@@ -20,10 +20,6 @@ MAX_MEASUREMENT = np.float64(1e30)
 FILL_VALUES = (-999, -9999, -32767, -32768, -99999, -999999, 1 - 2**31, -(2**31))
 
 
-class Truncated(Exception):
-    """A file ends before its data does."""
-
-
 class PixelSize(NamedTuple):
     height: float
     width: float
@@ -121,7 +117,7 @@ class Page:
         """Where some channel has data, as GDAL has it. None if that is everywhere."""
         valid = self.valid
         if (measured := self.measured()) is not None:
-            valid = measured.any(axis=2) & (True if valid is None else valid)
+            valid = np.logical_and(measured.any(axis=2), True if valid is None else valid)
         return None if valid is None or valid.all() else valid
 
     def measured(self) -> np.ndarray | None:

@@ -15,7 +15,7 @@ from PIL import Image
 from tifffile import PHOTOMETRIC
 
 from ..utils.errors import InputError
-from .pages import MAX_CHANNELS, METRES, Header, Page, PixelSize, Truncated, check_size, is_opacity
+from .pages import MAX_CHANNELS, METRES, Header, Page, PixelSize, check_size, is_opacity
 
 # A smaller image is simply read whole. The mask of the largest still takes a byte for each pixel.
 MIN_PIXELS_BY_ROWS, MAX_PIXELS_BY_ROWS = 2**25, 2_000_000_000
@@ -165,7 +165,7 @@ class TiffPages:
         # One directory describes all planes, which follow each other.
         first, handle = series.keyframe, self.file.filehandle
         if first.dataoffsets[0] + series.nbytes > handle.size:
-            raise Truncated
+            raise EOFError
         handle.seek(first.dataoffsets[0] + index * first.nbytes)
         values = handle.read_array(self.file.byteorder + series.dtype.char, first.size)
         return _channels_last(values.reshape(first.shaped))
@@ -174,7 +174,7 @@ class TiffPages:
         self, page: tifffile.TiffPage | tifffile.TiffFrame | None, windows: Windows
     ) -> np.ndarray:
         if page is None or _end_of(page) > self.file.filehandle.size:
-            raise Truncated  # tifffile may fill the rest with zeros
+            raise EOFError  # tifffile may fill the rest with zeros
         first = page.keyframe
         assert first is not None
         is_unconverted = first.photometric == PHOTOMETRIC.CIELAB or (
@@ -207,7 +207,8 @@ class TiffPages:
                         return None
             unit = 'µm' if unit in MICRONS else unit
             if unit in METRES and min(height, width) > 0:
-                return PixelSize(*(height, width)[:: -1 if self.orientation >= 5 else 1], unit)
+                height, width = (width, height) if self.orientation >= 5 else (height, width)
+                return PixelSize(height, width, unit)
         return None
 
 
@@ -229,7 +230,7 @@ def _require_whole_directories(file: tifffile.TiffFile) -> None:
     is_single = first.is_final and first.offset < first.dataoffsets[0] and len(file.pages) == 1
     lacks_planes = is_single and 0 < after < (planes - 1) * first.nbytes
     if lacks_tag or lacks_planes or number_at(file.pages.next_page_offset or 0, form.offsetformat):
-        raise Truncated
+        raise EOFError
 
 
 def _end_of(page: tifffile.TiffPage | tifffile.TiffFrame) -> int:

@@ -55,6 +55,7 @@ def folder(root, save_image=None, save_mask=None):
 def first_labels(root, **options):
     data = read_data(root, **options)
     labels = data.train[0].labels()
+    assert not [line for line in data.problems if 'mask' in line]
     counts = np.bincount(data.train[0].stored_labels().ravel(), minlength=256)
     assert list(data.train[0].class_pixels) == counts[: len(data.classes)].tolist()
     return labels, len(data.classes)

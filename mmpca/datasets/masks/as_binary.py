@@ -28,13 +28,13 @@ def obstacle_to_binary(masks: Masks) -> Masks | None:
     for mask in masks:
         if not mask.is_binary:
             return (mask,)
-    painted = [mask for mask in masks if mask.level > (JPEG_NOISE if mask.lossy else 0)]
-    if not painted:
+    marked = [mask for mask in masks if mask.level > (JPEG_NOISE if mask.lossy else 0)]
+    if not marked:
         # JPEG destroys a 0/1 mask, and leaves a little noise.
         return next(((mask,) for mask in masks if mask.level), None)
-    brightest = max(painted, key=lambda mask: mask.level)
-    first = next((mask for mask in painted if mask.hue), brightest)
-    for mask in painted:
+    brightest = max(marked, key=lambda mask: mask.level)
+    first = next((mask for mask in marked if mask.hue), brightest)
+    for mask in marked:
         # Blur dims a thin object, but a hard-edged file at another level may be another class.
         is_hard = not (mask.lossy or mask.is_cutout or mask.blends) and len(mask.values) <= 2
         if mask.level < brightest.level * (0.95 if is_hard else 0.55):

@@ -33,8 +33,8 @@ def as_colours(masks: Masks, ignore_value: Value) -> Encoding | None:
     packed = [value for value in packed if ignored is None or value != pack(ignored)]
     if CLEAR in packed and not any({BLACK, CLEAR} <= set(mask.values) for mask in masks):
         packed = sorted({BLACK, *packed} - {CLEAR})
-    ground, frames = Counter(mask.border for mask in masks).most_common(1)[0]
-    is_white = ground == WHITE and frames >= GROUND_SHARE * len(masks)
+    ground, count = Counter(mask.border for mask in masks).most_common(1)[0]
+    is_white = ground == WHITE and count >= GROUND_SHARE * len(masks)
     if ground in packed and (is_white or packed[0] > BLACK):
         packed.sort(key=lambda value: value != ground)
     values = [colour_of(value) if 0 <= value <= WHITE else unpack(value) for value in packed]
@@ -47,7 +47,7 @@ def as_colours(masks: Masks, ignore_value: Value) -> Encoding | None:
 
 def _is_blend(value: int, flat_values: set[int]) -> bool:
     """Whether it lies on the line between two of `flat_values`."""
-    colours, own = [colour_of(paint) for paint in flat_values], colour_of(value)
+    colours, own = [colour_of(each) for each in flat_values], colour_of(value)
 
     def distance(first: Colour, second: Colour) -> float:
         return sum((a - b) ** 2 for a, b in zip(first, second, strict=True)) ** 0.5

@@ -57,7 +57,7 @@ class MaskCoding:
 
     kind: str
     threshold: float = 0.0
-    values: Sequence[Any] = ()
+    values: Sequence[Value | str] = ()
     ignore_value: Value = None
     reduce_zero_label: bool = False
     frame: str = 'upright'
@@ -160,13 +160,14 @@ class MaskCoding:
 
     def _listed_labels(self, file: MaskFile) -> np.ndarray:
         table = {} if self.ignore_value is None else {pack(self.ignore_value): IGNORE}
-        table |= {pack(v): label for label, v in enumerate(self.values) if v != 'absent'}
+        table |= {pack(v): label for label, v in enumerate(self.values) if not isinstance(v, str)}
         if BLACK in table:
             table.setdefault(CLEAR, table[BLACK])
         by_colour = any(isinstance(value, list | tuple) for value in self.values)
         packed = file.values if by_colour or file.indices is None else file.indices * np.int32(GREY)
-        if file.valid is not None:
-            packed[~file.valid] = next(iter(table))
+        for replaced in (file.strays, None if file.valid is None else ~file.valid):
+            if replaced is not None:
+                packed[replaced] = next(iter(table))
         found = distinct(packed)
         labels = np.array([table.get(value, -1) for value in found.tolist()])
         if file.lossy and self.soft:

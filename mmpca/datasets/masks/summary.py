@@ -228,13 +228,13 @@ def _only_soft_edges_between(strength: np.ndarray, values: np.ndarray, lossy: bo
     return bool(flat[between].mean() <= 0.1)
 
 
-def _hue(colours: np.ndarray, painted: np.ndarray, lossy: bool) -> tuple[list[float], bool]:
-    """The typical hue of the `painted` pixels, and whether it is the only one."""
+def _hue(colours: np.ndarray, bright: np.ndarray, lossy: bool) -> tuple[list[float], bool]:
+    """The typical hue of the `bright` pixels, and whether it is the only one."""
     if colours.shape[2] == 1:
         return [1.0, 1.0, 1.0], True
     # JPEG smears colour across edges.
-    inner = cv2.erode(painted.view(np.uint8), NEIGHBOURHOOD).view(bool)
-    chosen = np.flatnonzero(inner if lossy and inner.any() else painted)
+    inner = cv2.erode(bright.view(np.uint8), NEIGHBOURHOOD).view(bool)
+    chosen = np.flatnonzero(inner if lossy and inner.any() else bright)
     chosen = chosen[:: 1 + len(chosen) // 100_000]
     hues = colours.reshape(-1, 3)[chosen].astype(np.float32)
     hues /= hues.max(axis=1, keepdims=True)
