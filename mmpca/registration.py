@@ -1,4 +1,4 @@
-"""Which modules hold the classes that configs name.
+"""Joining OpenMMLab: which modules hold the classes that configs name, and the Runner's bridge.
 
 A registry imports its modules at its first look-up, so an MMSeg config never loads those of MMDet.
 """
@@ -15,12 +15,12 @@ MODULES = {
             'detection.crop_dataset',
         ],
         'DATA_SAMPLERS': ['denoising.dataset'],
-        'HOOKS': ['training'],
+        'HOOKS': ['training.hooks', 'training.closed_form_hook', 'training.report'],
         'METRICS': ['evaluation'],
         'MODELS': ['models', *(f'baselines.{n}' for n in ('asm', 'cdbm', 'dbm', 'dissm', 'ebm'))],
-        'OPTIM_WRAPPER_CONSTRUCTORS': ['training.param_groups'],
-        'PARAM_SCHEDULERS': ['training.schedule'],
-        'RUNNERS': ['training.console'],
+        'OPTIM_WRAPPER_CONSTRUCTORS': ['training.optim'],
+        'PARAM_SCHEDULERS': ['training.optim'],
+        'RUNNERS': ['training.runner'],
         'TRANSFORMS': [
             'datasets.transforms',
             'datasets.crops',
@@ -31,7 +31,7 @@ MODULES = {
     },
     'mmdet.registry': {
         'DATASETS': ['detection.instances'],
-        'HOOKS': ['detection.guard_hook'],
+        'HOOKS': ['training.hooks'],
         'METRICS': ['detection.metric'],
         'MODELS': ['detection.mask_head', 'detection.two_step'],
         'TRANSFORMS': ['detection.box_shape'],
@@ -46,5 +46,12 @@ def _add_locations(library: ModuleType) -> None:
         registry._imported = False
 
 
+def _install_bridge(library: ModuleType) -> None:
+    from . import bridge
+
+    bridge.install()
+
+
+wrapt.register_post_import_hook(_install_bridge, 'mmengine.runner')
 for _library in MODULES:
     wrapt.register_post_import_hook(_add_locations, _library)

@@ -12,7 +12,7 @@ import wrapt
 PATCHES = {
     'mmcv': ['ops'],
     'mmengine.analysis': ['flop_counter'],
-    'mmengine.runner': ['checkpoints', 'compiling', 'distributed', 'older_torch', 'safeguards'],
+    'mmengine.runner': ['checkpoints', 'older_torch'],
     'mmengine.utils.dl_utils': ['newer_python'],
     'mmseg.models': ['focal_loss', 'own_heads', 'vit_weights'],
 }

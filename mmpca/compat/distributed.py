@@ -1,27 +1,45 @@
-"""`torchrun` on a machine with no GPU, where MMEngine would still ask for a CUDA device."""
+"""Distributed runs with no GPU, and of a head that reads only some of the backbone's features."""
 
 import atexit
 import datetime
 from typing import Any
 
-import torch.distributed
-from mmengine.device import get_device
-from mmengine.model import MMDistributedDataParallel, is_model_wrapper, revert_sync_batchnorm
-from mmengine.runner import Runner, runner
+import torch
+from mmengine.dist import init_dist, is_distributed
+from mmengine.model import MMDistributedDataParallel, revert_sync_batchnorm
 from torch import nn
 
-_stock_init_dist = runner.init_dist
-_stock_wrap_model = Runner.wrap_model
+from ..utils.devices import choose_device
 
 
-def init_dist(launcher: str, **options: Any) -> None:
-    if get_device() != 'cpu' or launcher != 'pytorch':
-        _stock_init_dist(launcher, **options)
+def join_processes(launcher: str, device: str | torch.device | None, **options: Any) -> None:
+    """MMEngine's `init_dist`, which would ask for a CUDA device even for a run on the CPU."""
+    if is_distributed():
+        return
+    if choose_device(device).type != 'cpu' or launcher != 'pytorch':
+        init_dist(launcher, **options)
         return
     seconds = options.get('timeout')
     timeout = datetime.timedelta(seconds=seconds) if seconds else None
     torch.distributed.init_process_group('gloo', timeout=timeout)
     atexit.register(_leave_group)
+
+
+def wrap_for_cpu(model: nn.Module, find_unused_parameters: bool) -> nn.Module:
+    return MMDistributedDataParallel(
+        module=revert_sync_batchnorm(model),  # SyncBN has no CPU kernel
+        broadcast_buffers=False,
+        find_unused_parameters=find_unused_parameters,
+    )
+
+
+def give_all_features_gradients(model: nn.Module) -> None:
+    """DistributedDataParallel waits for a gradient of every parameter, even of an unread stage.
+
+    Its `find_unused_parameters` would break activation checkpointing.
+    """
+    if hasattr(model, 'decode_head') and hasattr(model, 'backbone'):
+        model.get_submodule('neck' if model.with_neck else 'backbone').register_forward_hook(_tied)
 
 
 def _leave_group() -> None:
@@ -30,20 +48,19 @@ def _leave_group() -> None:
         torch.distributed.destroy_process_group()
 
 
-def wrap_model(self: Runner, model_wrapper_cfg: dict | None, model: nn.Module) -> nn.Module:
-    if (
-        get_device() != 'cpu'
-        or not self.distributed
-        or model_wrapper_cfg
-        or is_model_wrapper(model)
-    ):
-        return _stock_wrap_model(self, model_wrapper_cfg, model)
-    return MMDistributedDataParallel(
-        module=revert_sync_batchnorm(model),  # SyncBN has no CPU kernel
-        broadcast_buffers=False,
-        find_unused_parameters=self.cfg.get('find_unused_parameters', False),
-    )
+class _Tie(torch.autograd.Function):
+    """The identity. Autograd passes it zeros as the gradient of an output that was not used."""
+
+    @staticmethod
+    def forward(context: object, *features: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        return tuple(feature.detach() for feature in features)
+
+    @staticmethod
+    def backward(context: object, *gradients: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        return gradients
 
 
-runner.init_dist = init_dist  # type: ignore[assignment]
-Runner.wrap_model = wrap_model  # type: ignore[method-assign]
+def _tied(module: nn.Module, inputs: object, features: Any) -> object:
+    if type(features) in (list, tuple) and all(map(torch.is_tensor, features)):
+        return type(features)(_Tie.apply(*features))
+    return features

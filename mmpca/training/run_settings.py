@@ -9,6 +9,8 @@ from typing import Any
 
 from mmengine.runner import Runner
 
+from ..utils.config_parts import hooks_of
+
 SECTIONS = ('model', 'train_dataloader', 'optim_wrapper', 'param_scheduler', 'auto_scale_lr')
 # Speed, precision, testing, the first weights, and where the data is: `_data` covers what it is.
 FREE_TO_CHANGE = re.compile(
@@ -24,8 +26,7 @@ def run_settings(runner: Runner) -> dict[str, Any]:
     """Plain values by their dotted keys."""
     config = runner.cfg.to_dict()
     chosen = {name: config.get(name) for name in SECTIONS}
-    hooks = [*(config.get('custom_hooks') or []), *(config.get('default_hooks') or {}).values()]
-    chosen['EMAHook'] = [hook for hook in hooks if hook and 'EMAHook' in str(hook.get('type'))]
+    chosen['EMAHook'] = hooks_of(runner.cfg, 'EMAHook')
     settings = {key: value for key, value in _flat(chosen) if not FREE_TO_CHANGE.match(key)}
     return settings | {
         'the training data': _data(runner.train_dataloader.dataset),
@@ -42,7 +43,7 @@ def differences(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
     ]
 
 
-def _flat(value: Any, key: str = '') -> Iterator[tuple[str, Any]]:
+def _flat(value: object, key: str = '') -> Iterator[tuple[str, Any]]:
     if isinstance(value, Mapping | list | tuple):
         for name, item in value.items() if isinstance(value, Mapping) else enumerate(value):
             yield from _flat(item, f'{key}.{name}'.removeprefix('.'))
@@ -62,14 +63,14 @@ def _data(dataset: Any) -> str:
     )
     for index in indices:
         info = dataset.get_data_info(index)
-        facts: list[Any] = [_file(info.get(key)) for key in ('img_path', 'seg_map_path')]
+        parts: list[object] = [_file(info.get(key)) for key in ('img_path', 'seg_map_path')]
         for instance in info.get('instances', ()):
-            facts += map(float, [*instance.get('bbox', ()), instance.get('bbox_label', 0)])
-        checksum = zlib.crc32(repr(facts).encode(), checksum)
+            parts += map(float, [*instance.get('bbox', ()), instance.get('bbox_label', 0)])
+        checksum = zlib.crc32(repr(parts).encode(), checksum)
     return f'{count} samples (checksum {checksum:08x})'
 
 
-def _file(path: Any) -> Any:
+def _file(path: str | None) -> tuple[int, int] | None:
     if not path or not os.path.isfile(path):
         return None
     with open(path, 'rb') as file:

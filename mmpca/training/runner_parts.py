@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from mmengine.hooks import EMAHook
 from mmengine.model import BaseTTAModel, is_model_wrapper
 from mmengine.runner import BaseLoop, Runner
 
@@ -13,9 +14,17 @@ def bare_model(model: Any) -> Any:
     return model
 
 
-def built_datasets(runner: Runner) -> list[Any]:
+def final_model(runner: Runner) -> Any:
+    """The one that is scored and saved: with an `EMAHook`, its average."""
+    averages = [hook.ema_model.module for hook in runner.hooks if isinstance(hook, EMAHook)]
+    return bare_model(averages[0] if averages else runner.model)
+
+
+def dataset_metas(runner: Runner) -> list[dict[str, Any]]:
+    """Of the data sets that have been built."""
     loops = (runner._train_loop, runner._val_loop, runner._test_loop)
-    return [loop.dataloader.dataset for loop in loops if isinstance(loop, BaseLoop)]
+    datasets = [loop.dataloader.dataset for loop in loops if isinstance(loop, BaseLoop)]
+    return [getattr(dataset, 'metainfo', {}) for dataset in datasets]
 
 
 def is_starting_to_train(runner: Runner) -> bool:

@@ -1,21 +1,22 @@
 """Training batches that depend on the seed and the step alone, whichever worker loads them."""
 
 import copy
-import functools
 import itertools
 import random
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import torch
 from mmengine.dataset import InfiniteSampler
-from torch.utils.data import DataLoader
+from mmengine.runner import Runner
+from torch.utils.data import DataLoader, IterableDataset
 
 DATA, MODEL, SAMPLER = range(3)  # unrelated streams of random numbers
 
 
-def seed_for(runner: Any, stream: int, step: int) -> int:
+def seed_for(runner: Runner, stream: int, step: int) -> int:
     words = np.random.SeedSequence([runner.seed, runner.rank, stream, step]).generate_state(1)
     return int(words[0])
 
@@ -30,18 +31,25 @@ def sampler_of(loader: DataLoader) -> Any:
     return getattr(loader.batch_sampler, 'sampler', loader.sampler)
 
 
-class _Batch(list):
-    """The indices of a batch, with the seed of its augmentation."""
+def has_indexed_batches(loader: DataLoader) -> bool:
+    """A streaming data set has no indices to seed or to skip."""
+    is_stream = isinstance(loader.dataset, IterableDataset)
+    return getattr(loader, 'batch_sampler', None) is not None and not is_stream
 
+
+@dataclass
+class _Batch:
+    """Indices that seed the augmentation, in whichever process goes through them to load them."""
+
+    indices: list
     seed: int
 
+    def __iter__(self) -> Iterator:
+        seed_cpu(self.seed)
+        return iter(self.indices)
 
-def _load(dataset: Any, indices: list) -> list:
-    if isinstance(indices, _Batch):
-        seed_cpu(indices.seed)
-    if hasattr(type(dataset), '__getitems__'):
-        return type(dataset).__getitems__(dataset, indices)
-    return [dataset[index] for index in indices]
+    def __len__(self) -> int:
+        return len(self.indices)
 
 
 class SeededBatches:
@@ -52,7 +60,7 @@ class SeededBatches:
         skip: How many batches the first iteration leaves out.
     """
 
-    def __init__(self, runner: Any, loader: DataLoader, endless: bool, skip: int) -> None:
+    def __init__(self, runner: Runner, loader: DataLoader, endless: bool, skip: int) -> None:
         self.runner, self.endless, self.skip = runner, endless, skip
         self.batches: Any = loader.batch_sampler
         self.sampler = sampler_of(loader)
@@ -67,9 +75,7 @@ class SeededBatches:
         skip, self.skip = self.skip, 0
         batches = self._passes() if self.endless else self._pass(self.runner.epoch)
         for step, indices in enumerate(itertools.islice(batches, skip, None), self.runner.iter):
-            batch = _Batch(indices)
-            batch.seed = seed_for(self.runner, DATA, step)
-            yield batch
+            yield _Batch(list(indices), seed_for(self.runner, DATA, step))
 
     def _pass(self, number: int) -> Iterator[list]:
         seed_cpu(seed_for(self.runner, SAMPLER, number))  # PyTorch's samplers seed from this
@@ -91,8 +97,7 @@ class SeededBatches:
 
 def with_batches(loader: DataLoader, batches: SeededBatches) -> DataLoader:
     """A copy of `loader` with the very same data set, which hooks and loops look into."""
-    loader.dataset.__getitems__ = functools.partial(_load, loader.dataset)  # type: ignore
-    loader._iterator = None  # persistent workers that have started hold the data set without that
+    loader._iterator = None  # ends any persistent workers that a hook has started
     seeded = copy.copy(loader)
     vars(seeded)['batch_sampler'] = batches  # a built loader refuses the assignment
     return seeded

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import filelock
-from mmengine.hooks import CheckpointHook
+from mmengine.hooks import CheckpointHook, Hook
 from mmengine.runner import Runner
 
 from ..utils.atomic import atomic_path
@@ -16,7 +16,7 @@ from ..utils.model_format import MODEL_FILE
 
 
 @contextmanager
-def locked(work_dir: str) -> Iterator[None]:
+def locked(work_dir: str | Path) -> Iterator[None]:
     """The system releases the lock of a killed process, so none goes stale."""
     lock = filelock.FileLock(Path(work_dir, '.lock'))
     try:
@@ -32,37 +32,55 @@ def locked(work_dir: str) -> Iterator[None]:
         lock.release()
 
 
-def save_config(runner: Runner) -> None:
-    source = runner.cfg.filename
-    path = Path(runner.work_dir, Path(source or 'config.py').name)
-    if source and path.resolve() == Path(source).resolve():
-        path = path.with_stem(f'{path.stem}_as_run')  # the user's own file keeps its comments
-    config = copy.deepcopy(runner.cfg)
-    if config.get('resume'):
-        config.resume = False  # MMEngine would also resume for a test with this file
-    with atomic_path(path) as draft:
-        config.dump(draft)
+class SaveConfigHook(Hook):
+    """Saves the config once it is certain that training starts."""
+
+    priority = 'VERY_HIGH'
+
+    def before_train(self, runner: Runner) -> None:
+        if runner.rank or not runner.cfg:
+            return
+        source = runner.cfg.filename
+        path = Path(runner.work_dir, Path(source or 'config.py').name)
+        if source and path.resolve() == Path(source).resolve():
+            path = path.with_stem(f'{path.stem}_as_run')  # the user's own file keeps its comments
+        config = copy.deepcopy(runner.cfg)
+        config.pop('device', None)  # the next machine may lack it
+        if config.get('resume'):
+            config.resume = False  # MMEngine would also resume for a test with this file
+        with atomic_path(path) as draft:
+            config.dump(draft)
+
+
+def holds_run(work_dir: str | Path) -> bool:
+    return bool(_complete_checkpoints(Path(work_dir))) or Path(work_dir, MODEL_FILE).exists()
+
+
+def require_unused(folder: str | Path) -> None:
+    """Stop if a new run would replace the files of an earlier one."""
+    if saved := _complete_checkpoints(Path(folder)):
+        raise InputError(
+            f'{folder} holds checkpoints of an earlier run, such as {saved[-1].name}: add '
+            '--resume to continue it, or --work-dir with another folder to start a new one.'
+        )
+    if holds_run(folder):
+        raise InputError(
+            f'{folder} holds {MODEL_FILE} of an earlier run, and no checkpoint to resume from: '
+            'add --work-dir with another folder.'
+        )
 
 
 def choose_start(runner: Runner) -> None:
     """Point a resumed run at its latest checkpoint, and stop a fresh one from replacing files."""
     folder = _checkpoint_folder(runner)
-    saved = _complete_checkpoints(Path(folder))
-    if runner._resume and saved:
+    if runner._resume and '://' in folder:
+        return  # remote storage is left to MMEngine
+    if runner._resume and (saved := _complete_checkpoints(Path(folder))):
         runner._load_from = str(_latest(saved, Path(runner.work_dir)))
-    elif runner._resume and '://' in folder:
-        pass  # remote storage is left to MMEngine
-    elif saved:
-        raise InputError(
-            f'{folder} holds checkpoints of an earlier run, such as {saved[-1].name}: add '
-            '--resume to continue it, or --work-dir with another folder to start a new one.'
-        )
-    elif Path(runner.work_dir, MODEL_FILE).exists():
-        raise InputError(
-            f'{runner.work_dir} holds {MODEL_FILE} of an earlier run, and no checkpoint to '
-            'resume from: add --work-dir with another folder.'
-        )
-    elif runner._resume:
+        return
+    require_unused(folder)
+    require_unused(runner.work_dir)
+    if runner._resume:
         # MMEngine would take `load_from`, another run's weights, for this run's progress.
         runner._resume = False
         runner.logger.info(f'{folder} has no checkpoint to resume, so this run starts afresh.')

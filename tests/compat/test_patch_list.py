@@ -3,7 +3,7 @@ import re
 from support import REPOSITORY
 
 from mmpca import compat, registration
-from mmpca.compat import safeguards
+from mmpca.training.runner import DEFAULT_HOOKS
 
 
 def page(name):
@@ -20,5 +20,5 @@ def test_the_docs_list_each_patch_with_its_library_and_a_reason():
 
 
 def test_the_docs_list_each_safeguard():
-    rows = re.findall(r'^\| `(\w+Hook)` \|', page('training.md'), re.MULTILINE)
-    assert sorted(rows) == sorted(safeguards.HOOKS)
+    rows = re.findall(r'^\| `(\w+)` \| `(\w+Hook)` \|', page('training.md'), re.MULTILINE)
+    assert sorted(rows) == sorted((name, kind.__name__) for name, kind in DEFAULT_HOOKS.items())

@@ -11,10 +11,7 @@ from planning_support import discs, lines, write_set
 from support import load_config, make_runner, real_data, tiny_config, train
 
 from mmpca import InputError
-from mmpca.evaluation.class_scores import ClassScores
-from mmpca.evaluation.shape_metric import Findings
-from mmpca.training.round_trip import MaskSurvivalHook
-from mmpca.visualization.report import INSTEAD_OF_BLACK, Report
+from mmpca.training.hooks.round_trip import RoundTripHook
 
 
 def shrinking(root, size):
@@ -62,9 +59,9 @@ def test_packaged_configs_on_real_data(name, folder, is_stopped):
     runner = make_runner(config)
     if is_stopped:
         with pytest.raises(InputError, match='destroys the masks'):
-            MaskSurvivalHook().before_train(runner)
+            RoundTripHook().before_train(runner)
     else:
-        MaskSurvivalHook().before_train(runner)
+        RoundTripHook().before_train(runner)
         assert 'The masks keep an IoU of 0.9' in Path(runner.logger.log_file).read_text('utf-8')
 
 
@@ -104,14 +101,6 @@ def test_a_config_with_the_stock_metric_gets_a_report_and_the_same_scores(traine
     runner = make_runner(config)
     assert set(runner.test()) - {'time', 'data_time'} == {'aAcc', 'mIoU', 'mAcc'}
     assert 'Confusion matrix' in Path(runner.log_dir, 'report.html').read_text('utf-8')
-
-
-@pytest.mark.parametrize(('first', 'is_drawn'), [('background', False), ('class_0', True)])
-def test_the_report_takes_a_black_class_for_a_background_only_by_its_name(first, is_drawn):
-    classes = ClassScores([first, 'road', 'car'], np.eye(3, dtype=int))
-    Report('run', findings=Findings(1, classes, [], [[0, 0, 0]], 255)).write(Path('report.html'))
-    page = Path('report.html').read_text('utf-8')
-    assert (', '.join(map(str, INSTEAD_OF_BLACK)) in page) == is_drawn
 
 
 def test_grouping_changes_no_parameters_settings():

@@ -11,11 +11,13 @@ from mmengine.config import Config
 from mmengine.fileio.backends import LocalBackend
 from mmengine.hooks import Hook
 from mmengine.model import BaseModel
+from mmengine.registry import RUNNERS
+from mmengine.runner import Runner
 from support import make_runner, python, tiny_config, train
 
 from mmpca import InputError
-from mmpca.compat.safeguards import HOOKS
-from mmpca.training.divergence import MOST_SKIPPED_STEPS
+from mmpca.training.hooks.divergence import MOST_SKIPPED_STEPS
+from mmpca.training.runner import DEFAULT_HOOKS, GuardedRunner
 
 
 @pytest.fixture
@@ -40,26 +42,57 @@ def saved():
     return sorted(path.name for path in Path('run').rglob('*.pth'))
 
 
-def safeguards(runner):
-    return sorted(name for hook in runner.hooks if (name := type(hook).__name__) in HOOKS)
+FCN = dict(type='FCNHead', in_channels=32, channels=8, num_classes=2)
+RELEASED_HOOKS = (
+    'RunGuardHook', 'DivergenceHook', 'BatchSizesHook', 'CheckpointFileHook', 'ResumeHook',
+    'MaskSurvivalHook', 'ModelFileHook', 'ReportHook',
+)  # fmt: skip
 
 
-def test_our_head_or_our_import_brings_each_safeguard_once(config):
+def default_hooks_of(runner):
+    return sorted(n for n, kind in DEFAULT_HOOKS.items() for h in runner.hooks if type(h) is kind)
+
+
+def test_our_head_or_our_import_brings_our_runner(config):
     imports = config.pop('custom_imports')
-    assert safeguards(make_runner(config)) == sorted(HOOKS)
-    config.model.decode_head = dict(type='FCNHead', in_channels=32, channels=8, num_classes=2)
-    config.custom_imports = imports
-    assert safeguards(make_runner(config)) == sorted(HOOKS)
-    config.custom_hooks = [dict(type='RunGuardHook'), dict(type='DivergenceHook')]
-    assert safeguards(make_runner(config)) == sorted(HOOKS)
-
-
-def test_a_runner_without_mmpca_is_left_alone(config):
-    config.pop('custom_imports')
-    config.model.decode_head = dict(type='FCNHead', in_channels=32, channels=8, num_classes=2)
     runner = make_runner(config)
-    assert safeguards(runner) == [] and not {'train', 'build_train_loop'} & set(vars(runner))
-    assert Path('run/pcaunet_tiny_synthetic.py').is_file()
+    assert type(runner) is GuardedRunner and default_hooks_of(runner) == sorted(DEFAULT_HOOKS)
+    assert type(Runner(runner.model, 'built')) is GuardedRunner
+    config.model.decode_head, config.custom_imports = FCN, imports
+    theirs = type('Theirs', (Runner,), {})
+    runner = theirs.from_cfg(config)
+    assert isinstance(runner, theirs) and isinstance(runner, GuardedRunner)
+
+
+@pytest.mark.parametrize('by_choice', [False, True])
+def test_the_runner_is_mmengines_own_without_mmpca_or_by_choice(config, by_choice):
+    if by_choice:
+        config.runner_type = 'Runner'
+    else:
+        config.pop('custom_imports')
+        config.model.decode_head = FCN
+    runner = train(config)
+    assert type(runner) is Runner and not default_hooks_of(runner) and saved() == ['epoch_1.pth']
+
+
+def test_a_config_may_name_or_drop_a_default_hook(config):
+    config.custom_hooks = [dict(type=name) for name in RELEASED_HOOKS]
+    assert default_hooks_of(make_runner(config)) == sorted(DEFAULT_HOOKS)
+    config.custom_hooks, config.default_hooks.report = [], None
+    assert train(config).result.model_file.is_file() and not Path('run/report.html').exists()
+
+
+def test_no_method_of_a_live_object_is_replaced(config):
+    config.default_hooks.precision = dict(type='PrecisionHook', precision='bfloat16')
+    config.default_hooks.visualization = dict(type='SegVisualizationHook', draw=True)
+    config.runner_type, config.param_scheduler = 'mmseg.QuietRunner', None
+    runner = RUNNERS.build(config)
+    runner.train()
+    runner.test()
+    parts = [runner, runner.optim_wrapper, runner.train_dataloader.dataset, *runner.hooks]
+    for part in (*parts, *runner.model.modules(), *runner.test_evaluator.metrics):
+        own = {name for name, value in vars(part).items() if callable(value)}
+        assert not {name for name in own if hasattr(type(part), name) or name.startswith('__')}
 
 
 def spoil_loss(runner, steps):
@@ -124,7 +157,7 @@ def test_float16_gradients_are_unscaled_and_an_overflow_is_skipped(config):
 
 @needs_cpu_scaler
 def test_a_float16_loss_that_stays_infinite_stops_the_run(config, monkeypatch):
-    monkeypatch.setattr('mmpca.training.divergence.MOST_SKIPPED_STEPS', 2)
+    monkeypatch.setattr('mmpca.training.hooks.divergence.MOST_SKIPPED_STEPS', 2)
     with pytest.raises(InputError, match=r'at step 2.*float32'):
         spoil_loss(in_precision(config, 'float16'), range(MOST_SKIPPED_STEPS)).train()
 

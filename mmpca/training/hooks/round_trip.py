@@ -2,34 +2,35 @@
 
 import functools
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
-from mmengine.dataset import Compose
+from mmengine.dataset import BaseDataset, Compose
 from mmengine.hooks import Hook
 from mmengine.runner import Runner
 from mmseg.registry import HOOKS
+from torch import nn
 
-from ..datasets.masks.legend import has_background
-from ..datasets.samples import labels_of
-from ..datasets.shape_sources import read_labels, unwrap_dataset
-from ..models.head_basis import HeadBasis
-from ..shape import ShapeBasis
-from ..shape.round_trip import RoundTrip, measure_round_trip, take_excerpts
-from ..utils.errors import InputError
-from .runner_parts import bare_model, is_starting_to_train
+from ...datasets.samples import labels_of
+from ...datasets.shape_sources import read_labels
+from ...models.head_basis import HeadBasis
+from ...shape import ShapeBasis
+from ...shape.round_trip import RoundTrip, measure_round_trip, take_excerpts
+from ...utils.classes import default_names, has_background
+from ...utils.config_parts import dataset_of, steps_of, type_name, unwrap_dataset
+from ...utils.errors import InputError
+from ..runner_parts import bare_model, is_starting_to_train
 
 # The steps whose result depends on the image's size alone.
 RESIZES = ('Resize', 'ResizeLongSide', 'ResizeShortestEdge')
 # After these the network sees one object, at a scale of its own.
-CROPS = ('CropInstance', 'CropShape')
+CROPS = {'CropInstance', 'CropShape'}
 MAX_MASKS = 24
 # Below these, the classes on average or any single one are destroyed.
 MIN_MEAN_IOU, MIN_CLASS_IOU, MIN_OBJECTS = 0.7, 0.25, 0.25
 
 
-@HOOKS.register_module()
-class MaskSurvivalHook(Hook):
+@HOOKS.register_module(['RoundTripHook', 'MaskSurvivalHook'])
+class RoundTripHook(Hook):
     """Passes some training masks through the config's resize and basis, and stops if they are lost.
 
     No network could then learn them, however long it trained.
@@ -48,22 +49,21 @@ class MaskSurvivalHook(Hook):
 
     def _check(self, runner: Runner, with_basis: bool) -> None:
         head = getattr(bare_model(runner.model), 'decode_head', None)
-        sources = list(unwrap_dataset(runner.train_dataloader.dataset))
-        pipelines = [
-            list(_steps(runner.cfg.get(f'{split}_dataloader'))) for split in ('train', 'test')
-        ]
-        kinds = {step['type'] for step in pipelines[0]}
+        # A closed-form fit is quick, and reports its own score.
+        if runner.iter or not runner.max_iters or not hasattr(head, 'num_classes'):
+            return
+        pipelines = [steps_of(dataset_of(runner.cfg, split)) for split in ('train', 'test')]
+        kinds = set(map(type_name, pipelines[0]))
         reads_masks = kinds & {'LoadMask', 'LoadAnnotations'} and 'LoadImageFromFile' in kinds
-        if not runner.max_iters:  # a closed-form fit is quick, and reports its own score
+        if not reads_masks or kinds & CROPS:
             return
-        if runner.iter or not hasattr(head, 'num_classes') or not reads_masks or kinds & {*CROPS}:
-            return
-        names, count = list(sources[0].metainfo.get('classes') or []), head.num_classes  # type: ignore[union-attr]
-        labels = range(has_background(names or [''] * count), min(count, 255))
+        sources = unwrap_dataset(runner.train_dataloader.dataset)
+        names = list(sources[0].metainfo.get('classes') or default_names(head.num_classes))
+        labels = range(has_background(names), min(head.num_classes, 255))
         rng = np.random.default_rng(0)
         excerpts = take_excerpts(_some_masks(sources, rng), labels, rng)
         resizes = [
-            Compose([step for step in steps if step['type'] in RESIZES]) for steps in pipelines
+            Compose([step for step in steps if type_name(step) in RESIZES]) for steps in pipelines
         ]
 
         @functools.cache
@@ -82,22 +82,7 @@ class MaskSurvivalHook(Hook):
             raise InputError(_message(results, names, least_zoom, basis, sources[0]))
 
 
-def _steps(node: Any) -> Iterator[dict[str, Any]]:
-    """The pipeline steps in a data loader's config, with those inside wrappers."""
-    if isinstance(node, list | tuple):
-        for each in node:
-            if isinstance(each, dict) and 'type' in each:
-                yield each
-            yield from _steps(each)
-    elif isinstance(node, dict):
-        for key in ('dataset', 'pipeline'):
-            yield from _steps(node.get(key))
-        if node.get('type') == 'CacheSteps':
-            yield from _steps(node['transforms'])
-        yield from _steps(node.get('datasets', [])[:1])
-
-
-def _some_masks(sources: list[Any], rng: np.random.Generator) -> Iterator[np.ndarray]:
+def _some_masks(sources: list[BaseDataset], rng: np.random.Generator) -> Iterator[np.ndarray]:
     for source in sources:
         for index in rng.permutation(len(source))[: max(1, MAX_MASKS // len(sources))]:
             labels = labels_of(source.get_data_info(int(index)))
@@ -110,7 +95,7 @@ def _zoom(resize: Compose, size: tuple[int, int]) -> float:
     return float(np.sqrt(resized['img'].size / np.prod(size)))  # type: ignore[index]
 
 
-def _shared_basis(head: Any) -> ShapeBasis | None:
+def _shared_basis(head: nn.Module) -> ShapeBasis | None:
     """A grid basis is stretched over the whole image, so an excerpt says nothing about it."""
     basis = getattr(head, 'basis', None)
     if not isinstance(basis, HeadBasis) or not basis.shared:
@@ -125,7 +110,11 @@ def _is_destroyed(results: dict[int, RoundTrip]) -> bool:
 
 
 def _message(
-    results: dict[int, RoundTrip], names: list[str], zoom: float, basis: Any, dataset: Any
+    results: dict[int, RoundTrip],
+    names: list[str],
+    zoom: float,
+    basis: ShapeBasis | None,
+    dataset: BaseDataset,
 ) -> str:
     label = min(results, key=lambda each: min(results[each].iou, results[each].objects))
     causes, fixes = [], []

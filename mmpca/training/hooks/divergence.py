@@ -1,16 +1,17 @@
 """Stopping a run whose loss or weights are no longer finite."""
 
 import math
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import torch
 from mmengine.hooks import Hook
 from mmengine.runner import Runner
 from mmseg.registry import HOOKS
 
-from ..models.weights import diverged_weights
-from ..utils.errors import InputError, first_few
-from .runner_parts import bare_model
+from ...utils.errors import InputError, first_few
+from ...utils.weights import diverged_weights
+from ..result import result_of
+from ..runner_parts import bare_model
 
 MOST_SKIPPED_STEPS = 20
 
@@ -30,14 +31,14 @@ class DivergenceHook(Hook):
         self.skipped = 0
 
     def after_train_iter(
-        self, runner: Runner, batch_idx: int, data_batch: Any = None, outputs: Any = None
+        self, runner: Runner, batch_idx: int, data_batch: object = None, outputs: dict | None = None
     ) -> None:
         loss = torch.as_tensor((outputs or {}).get('loss', 0)).item()
         self.skipped = 0 if math.isfinite(loss) else self.skipped + 1
         if self.skipped >= (MOST_SKIPPED_STEPS if _has_loss_scale(runner) else 1):
             _stop(runner, f'The loss is {loss} at step {runner.iter + 1}')
 
-    def before_save_checkpoint(self, runner: Runner, checkpoint: dict[str, Any]) -> None:
+    def before_save_checkpoint(self, runner: Runner, checkpoint: dict) -> None:
         _require_finite(runner, checkpoint['state_dict'])
 
     def after_train(self, runner: Runner) -> None:
@@ -49,13 +50,13 @@ def _has_loss_scale(runner: Runner) -> bool:
     return scaler is not None and scaler.is_enabled()
 
 
-def _require_finite(runner: Runner, weights: dict[str, Any]) -> None:
+def _require_finite(runner: Runner, weights: dict[str, torch.Tensor]) -> None:
     if names := diverged_weights(weights):
         _stop(runner, f'The weights are no longer finite ({first_few(names, 2)})')
 
 
 def _stop(runner: Runner, cause: str) -> NoReturn:
-    kept = runner.message_hub.get_info('saved_checkpoint')
+    kept = result_of(runner).checkpoint
     other_cure = ', or compute in float32' if _has_loss_scale(runner) else ''
     raise InputError(
         f'{cause}, so training has stopped'

@@ -9,12 +9,12 @@ from mmengine.hooks import Hook
 from mmengine.runner import Runner
 from mmseg.registry import HOOKS
 
-from ..datasets.training_shapes import sample_shapes
-from ..models.head_basis import HeadBasis
-from ..shape import align_shape, fit_basis, iou
-from ..shape.figures import as_pixels, components_figure, spectrum_figure
-from ..utils.errors import InputError
-from ..utils.progress import progress
+from ...datasets.training_shapes import sample_shapes
+from ...models.head_basis import HeadBasis
+from ...shape import align_shape, fit_basis, iou
+from ...shape.figures import as_pixels, components_figure, spectrum_figure
+from ...utils.errors import InputError
+from ...utils.progress import progress
 
 
 @HOOKS.register_module()

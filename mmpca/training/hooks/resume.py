@@ -1,19 +1,25 @@
 """A resumed run that equals an uninterrupted one."""
 
-import functools
 import itertools
-from typing import Any
+from typing import Any, SupportsInt
 
 import torch
-from mmengine.device import get_device
 from mmengine.hooks import CheckpointHook, Hook
-from mmengine.runner import BaseLoop, EpochBasedTrainLoop, IterBasedTrainLoop
+from mmengine.runner import BaseLoop, EpochBasedTrainLoop, IterBasedTrainLoop, Runner
 from mmseg.registry import HOOKS
 
-from ..utils.errors import InputError, first_few
-from .run_settings import differences, run_settings
-from .runner_parts import bare_model, is_starting_to_train
-from .seeded_batches import MODEL, SeededBatches, sampler_of, seed_cpu, seed_for, with_batches
+from ...utils.errors import InputError, first_few
+from ..run_settings import differences, run_settings
+from ..runner_parts import bare_model, is_starting_to_train
+from ..seeded_batches import (
+    MODEL,
+    SeededBatches,
+    has_indexed_batches,
+    sampler_of,
+    seed_cpu,
+    seed_for,
+    with_batches,
+)
 
 
 @HOOKS.register_module()
@@ -32,15 +38,13 @@ class ResumeHook(Hook):
         self.epoch: int | None = None
         self.epoch_start = 0
         self.validated_step: int | None = None
+        self.is_on_cpu = True
 
-    def after_register(self, runner: Any) -> None:
-        runner.build_train_loop = functools.partial(_build_idle_loop, runner)
-
-    def before_run(self, runner: Any) -> None:
+    def before_run(self, runner: Runner) -> None:
         if is_starting_to_train(runner):
             self.settings = run_settings(runner)
 
-    def before_save_checkpoint(self, runner: Any, checkpoint: dict[str, Any]) -> None:
+    def before_save_checkpoint(self, runner: Runner, checkpoint: dict) -> None:
         meta, parameters = checkpoint['meta'], bare_model(runner.model).named_parameters()
         checkpoint['run'] = dict(
             settings=self.settings,
@@ -51,7 +55,7 @@ class ResumeHook(Hook):
             gradients={name: each.grad.cpu() for name, each in parameters if each.grad is not None},
         )
 
-    def after_load_checkpoint(self, runner: Any, checkpoint: dict[str, Any]) -> None:
+    def after_load_checkpoint(self, runner: Runner, checkpoint: dict) -> None:
         if not (runner._resume and is_starting_to_train(runner)):
             return
         self.resumed = checkpoint.get('run', {})
@@ -62,39 +66,40 @@ class ResumeHook(Hook):
                 f'and --cfg-options load_from={runner._load_from}'
             )
 
-    def before_train(self, runner: Any) -> None:
+    def before_train(self, runner: Runner) -> None:
         loop, loader = runner.train_loop, runner.train_dataloader
+        self.is_on_cpu = next(runner.model.parameters()).is_cpu
         for name, parameter in bare_model(runner.model).named_parameters():
             if (gradient := self.resumed.get('gradients', {}).pop(name, None)) is not None:
                 parameter.grad = torch.empty_like(parameter).copy_(gradient)
         if self.resumed.get('sampler_seed') is not None:
             # With no seed in the config, the sampler was built with a new one.
             sampler_of(loader).seed = self.resumed['sampler_seed']
-        if _has_plain_batches(loader) and isinstance(loop, IterBasedTrainLoop):
+        if has_indexed_batches(loader) and isinstance(loop, IterBasedTrainLoop):
             batches = with_batches(loader, SeededBatches(runner, loader, True, loop.iter))
             # The loop starts by taking one item for each step that is done.
             loop.dataloader_iterator = itertools.chain(itertools.repeat(None, loop.iter), batches)  # type: ignore
-        elif _has_plain_batches(loader) and isinstance(loop, EpochBasedTrainLoop):
+        elif has_indexed_batches(loader) and isinstance(loop, EpochBasedTrainLoop):
             done = self.resumed.get('batches_done', 0)
             loop.dataloader = with_batches(loader, SeededBatches(runner, loader, False, done))
         if self.resumed.get('validated') is False and self._is_validation_due(loop):
             runner.val_loop.run()  # MMEngine validates after it saves, so the result was lost
 
-    def before_train_epoch(self, runner: Any) -> None:
+    def before_train_epoch(self, runner: Runner) -> None:
         self.epoch = runner.epoch
         self.epoch_start = runner.iter - self.resumed.pop('batches_done', 0)
 
-    def before_train_iter(self, runner: Any, batch_idx: int, data_batch: Any = None) -> None:
+    def before_train_iter(self, runner: Runner, batch_idx: int, data_batch: Any = None) -> None:
         seed = seed_for(runner, MODEL, runner.iter)
         seed_cpu(seed)
-        if get_device() != 'cpu':
+        if not self.is_on_cpu:
             torch.manual_seed(seed)
 
-    def before_val(self, runner: Any) -> None:
+    def before_val(self, runner: Runner) -> None:
         if isinstance(runner._train_loop, BaseLoop):
             self.validated_step = runner.iter
 
-    def _then_and_now(self, runner: Any, meta: dict[str, Any]) -> tuple[dict, dict]:
+    def _then_and_now(self, runner: Runner, meta: dict[str, Any]) -> tuple[dict, dict]:
         then, now = {}, {}
         if self.resumed:
             then, now = dict(self.resumed['settings']), dict(self.settings)
@@ -108,7 +113,7 @@ class ResumeHook(Hook):
             then['randomness.seed'], now['randomness.seed'] = meta.get('seed', seed), seed
         return then, now
 
-    def _is_validation_due(self, loop: Any) -> bool:
+    def _is_validation_due(self, loop: BaseLoop) -> bool:
         if isinstance(loop, IterBasedTrainLoop):
             done, total = loop.iter, loop.max_iters
         elif isinstance(loop, EpochBasedTrainLoop) and not self.resumed['batches_done']:
@@ -120,34 +125,9 @@ class ResumeHook(Hook):
         return is_due and loop.runner.val_loop is not None
 
 
-def _build_idle_loop(runner: Any, config: Any) -> BaseLoop:
-    """A loop over iterations would start workers at once, on batches that are not yet seeded."""
-    if isinstance(config, BaseLoop):
-        return config
-    loader = runner._train_dataloader
-    if isinstance(loader, dict):
-        unlike_ranks = runner._randomness_cfg.get('diff_rank_seed', False)
-        loader = runner._train_dataloader = runner.build_dataloader(
-            loader, runner.seed, unlike_ranks
-        )
-    if not _has_plain_batches(loader):
-        return type(runner).build_train_loop(runner, config)
-    workers, loader.num_workers = loader.num_workers, 0
-    try:
-        return type(runner).build_train_loop(runner, config)
-    finally:
-        loader.num_workers = workers
-
-
-def _has_plain_batches(loader: Any) -> bool:
-    """A streaming data set has no indices to seed or to skip."""
-    is_stream = isinstance(loader.dataset, torch.utils.data.IterableDataset)
-    return getattr(loader, 'batch_sampler', None) is not None and not is_stream
-
-
-def _saves_by_epoch(runner: Any) -> bool:
+def _saves_by_epoch(runner: Runner) -> bool:
     return all(hook.by_epoch for hook in runner.hooks if isinstance(hook, CheckpointHook))
 
 
-def _int_or_none(value: Any) -> int | None:
+def _int_or_none(value: SupportsInt | None) -> int | None:
     return None if value is None else int(value)
