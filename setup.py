@@ -57,6 +57,7 @@ setup(
         'scipy',
         'tifffile>=2023.7.10',
         'timm',
+        'tqdm',
         'wrapt',
     ],
     extras_require={
