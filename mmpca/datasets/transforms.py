@@ -2,7 +2,7 @@
 
 import inspect
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import cv2
@@ -10,9 +10,11 @@ import numpy as np
 from mmcv.transforms import BaseTransform, LoadImageFromFile
 from mmseg.datasets import PackSegInputs
 from mmseg.registry import TRANSFORMS
+from numpy.typing import ArrayLike
 
 from ..shape.crops import Square
 from ..shape.masks import resize, resize_labels, size_for_long_side
+from ..utils.config_parts import type_name
 from ..utils.errors import InputError
 from .image_coding import ImageCoding
 from .images import read_pixels
@@ -21,11 +23,12 @@ from .samples import LABEL_KEYS, labels_of
 
 Sample = dict[str, Any]
 PACKED_KEYS = inspect.signature(PackSegInputs).parameters['meta_keys'].default
+STRIP_RATIO, TYPICAL_GREY = 2, 115
 
 
 @TRANSFORMS.register_module()
 class LoadPhoto(LoadImageFromFile):
-    """What `LoadImageFromFile` stands for in our data sets: any depth, bands and slices.
+    """What `LoadImageFromFile` stands for in our data sets: any depth, channels and slices.
 
     `photo_coding` serves for a sample that comes from no data set, as in `inference_model`.
     """
@@ -49,7 +52,7 @@ def own_pipeline(steps: Any) -> Any:
         return [own_pipeline(step) for step in steps]
     if not isinstance(steps, dict):
         return steps
-    name = str(steps.get('type')).rpartition('.')[2]
+    name = type_name(steps)
     if name == 'LoadImageFromFile' and steps.get('color_type', 'color') == 'color':
         return {**steps, 'type': LoadPhoto}
     if name == 'PackSegInputs':
@@ -59,8 +62,8 @@ def own_pipeline(steps: Any) -> Any:
     return steps
 
 
-def by_four_bands(change: Callable[[np.ndarray], np.ndarray], image: np.ndarray) -> np.ndarray:
-    """OpenCV takes at most four bands in some of its functions."""
+def _by_four_channels(change: Callable[[np.ndarray], np.ndarray], image: np.ndarray) -> np.ndarray:
+    """OpenCV takes at most four channels in some of its functions."""
     if image.ndim < 3 or image.shape[2] <= 4:
         return change(image)
     starts = range(0, image.shape[2], 4)
@@ -69,7 +72,7 @@ def by_four_bands(change: Callable[[np.ndarray], np.ndarray], image: np.ndarray)
 
 @TRANSFORMS.register_module()
 class LoadMask(BaseTransform):
-    """Read a sample's mask as its data set has decided, at the size of its photo.
+    """Read a sample's mask as its data set has decided, at the size of its image.
 
     A sample with no mask, as in inference, passes unchanged.
     """
@@ -89,7 +92,7 @@ class LoadMask(BaseTransform):
 
 @TRANSFORMS.register_module()
 class ResizeLongSide(BaseTransform):
-    """Resize the photo, and any mask loaded so far, to a longer side of `size`."""
+    """Resize the image, and any mask loaded so far, to a longer side of `size`."""
 
     def __init__(self, size: int) -> None:
         self.size = size
@@ -97,11 +100,16 @@ class ResizeLongSide(BaseTransform):
     def transform(self, results: Sample) -> Sample:
         height, width = results['img'].shape[:2]
         size = size_for_long_side((height, width), self.size)
-        results['img'] = by_four_bands(lambda bands: resize(bands, size), results['img'])
+        results['img'] = _by_four_channels(lambda part: resize(part, size), results['img'])
         for key in results.get('seg_fields', []):
-            results[key] = resize_labels(results[key], size)
+            is_labels = results[key].dtype == np.uint8
+            results[key] = (resize_labels if is_labels else _resize_ids)(results[key], size)
         results.update(img_shape=size, scale_factor=(size[1] / width, size[0] / height))
         return results
+
+
+def _resize_ids(ids: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    return cv2.resize(ids, size[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
 
 
 @TRANSFORMS.register_module()
@@ -109,12 +117,14 @@ class RandomWindow(BaseTransform):
     """Flip, scale, rotate, shift and crop at random, in one resampling.
 
     Args:
-        size: The window's (height, width).
+        size: The crop's (height, width).
         max_zoom: The scale is between `1 / max_zoom` and `max_zoom`.
         max_degrees: The largest rotation.
-        max_shift: How many pixels the window may move beyond the places where it fits.
+        max_shift: How many pixels the crop may move beyond the places where it fits.
         flip: Whether half the samples are mirrored left to right.
-        outside_colour, outside_label: What fills the window beyond the photo; the colour is BGR.
+        outside_colour, outside_label: What fills the crop beyond the image; the colour is BGR.
+            Maps other than the labels, such as object ids, are filled with 0.
+        mirror_labels: The label that each class has in a mirror image, if some are left or right.
     """
 
     def __init__(
@@ -126,6 +136,7 @@ class RandomWindow(BaseTransform):
         flip: bool = True,
         outside_colour: tuple[int, int, int] = (104, 116, 124),
         outside_label: int = IGNORE,
+        mirror_labels: Sequence[int] = (),
     ) -> None:
         self.size = (size[0], size[1])
         self.max_zoom = max_zoom
@@ -134,44 +145,51 @@ class RandomWindow(BaseTransform):
         self.flip = flip
         self.outside_colour = tuple(outside_colour)
         self.outside_label = outside_label
+        self.mirror_labels = mirror_labels
 
     def transform(self, results: Sample) -> Sample:
-        window = self.size[::-1]
-        matrix = self._random_matrix(np.array(results['img'].shape[1::-1]), np.array(window))
+        crop = self.size[::-1]
+        matrix = self._random_matrix(np.array(results['img'].shape[1::-1]), np.array(crop))
         is_colour = results['img'].shape[2:] == (3,)
         outside = self.outside_colour if is_colour else (self.outside_colour[1],) * 4
-        results['img'] = by_four_bands(
-            lambda bands: cv2.warpAffine(bands, matrix, window, borderValue=outside), results['img']
+        results['img'] = _by_four_channels(
+            lambda part: cv2.warpAffine(part, matrix, crop, borderValue=outside), results['img']
         )
         for key in results.get('seg_fields', []):
+            fill = (self.outside_label if key == 'gt_seg_map' else 0,)
             results[key] = cv2.warpAffine(
-                results[key],
-                matrix,
-                window,
-                flags=cv2.INTER_NEAREST,
-                borderValue=(self.outside_label,),
+                results[key], matrix, crop, flags=cv2.INTER_NEAREST, borderValue=fill
             )
+        if self.mirror_labels and np.linalg.det(matrix[:, :2]) < 0:
+            results['gt_seg_map'] = swap_labels(results['gt_seg_map'], self.mirror_labels)
         results['img_shape'] = self.size
         return results
 
-    def _random_matrix(self, photo: np.ndarray, window: np.ndarray) -> np.ndarray:
+    def _random_matrix(self, image: np.ndarray, crop: np.ndarray) -> np.ndarray:
         """Both sizes are (width, height)."""
         zoom = self.max_zoom ** np.random.uniform(-1, 1)
         angle = math.radians(self.max_degrees * np.random.uniform(-1, 1))
         cos, sin = zoom * math.cos(angle), zoom * math.sin(angle)
         mirror = -1 if self.flip and np.random.random() < 0.5 else 1
         linear = np.array([[mirror * cos, sin], [-mirror * sin, cos]])
-        reach = np.maximum(zoom * photo - window, 0) / 2 + self.max_shift
-        centre = (window - 1) / 2 + np.random.uniform(-reach, reach)
-        return np.column_stack([linear, centre - linear @ ((photo - 1) / 2)])
+        reach = np.maximum(zoom * image - crop, 0) / 2 + self.max_shift
+        shift = np.random.uniform(-reach, reach)
+        if image.max() > STRIP_RATIO * image.min():  # or a turned crop would miss the strip
+            shift = linear @ shift / zoom
+        return np.column_stack([linear, (crop - 1) / 2 + shift - linear @ ((image - 1) / 2)])
+
+
+def swap_labels(labels: np.ndarray, mirror_labels: Sequence[int]) -> np.ndarray:
+    """Give each class the label that it has in a mirror image. Ignored pixels stay so."""
+    return np.array([*mirror_labels, *range(len(mirror_labels), 256)], np.uint8)[labels]
 
 
 @TRANSFORMS.register_module()
 class JitterColour(BaseTransform):
-    """Change saturation, contrast, brightness and tint at random, in one pass over the photo.
+    """Change saturation, contrast, brightness and tint at random, in one pass over the image.
 
     Each of the first three changes by up to `strength`, and each channel by a fifth of that.
-    Bands that are not red, green and blue are never mixed.
+    Channels that are not red, green and blue are never mixed.
     """
 
     def __init__(self, strength: float = 0.3) -> None:
@@ -179,17 +197,21 @@ class JitterColour(BaseTransform):
 
     def transform(self, results: Sample) -> Sample:
         saturation, contrast, brightness = 1 + self.strength * np.random.uniform(-1, 1, 3)
-        bands = np.atleast_3d(results['img']).shape[2]
-        gains = brightness + self.strength / 5 * np.random.uniform(-1, 1, (bands, 1))
-        mixing = saturation * np.eye(3) + (1 - saturation) / 3 if bands == 3 else np.eye(bands)
-        offset = np.full(bands, (1 - contrast) * 115)  # contrast pivots on a typical photo's mean
+        count = np.atleast_3d(results['img']).shape[2]
+        gains = brightness + self.strength / 5 * np.random.uniform(-1, 1, (count, 1))
+        mixing = saturation * np.eye(3) + (1 - saturation) / 3 if count == 3 else np.eye(count)
+        # Around a photo's grey, more contrast would turn a dark image black.
+        pivot = min(TYPICAL_GREY, 2 * results['img'][::4, ::4].mean())
+        offset = np.full(count, (1 - contrast) * pivot)
         matrix = gains * np.column_stack([contrast * mixing, offset])
         image = cv2.transform(results['img'], matrix)
         results['img'] = image if image.dtype == np.uint8 else image.clip(0, 255)
         return results
 
 
-def crop_sample(results: Sample, mask: np.ndarray, box: Any, size: int, jitter: float) -> Sample:
+def crop_sample(
+    results: Sample, mask: np.ndarray, box: ArrayLike, size: int, jitter: float
+) -> Sample:
     """The square around `box`, whose sides first move by up to `jitter` of it, with `mask`."""
     corners = np.reshape(box, (2, 2))
     moves = jitter * np.random.uniform(-1, 1, (2, 2)) * (corners[1] - corners[0])

@@ -1,7 +1,12 @@
+import gc
+import sys
+import tempfile
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from torch.utils.data import DataLoader, Dataset
 
 from mmpca.datasets.crops import CacheSteps, ClassWindow
 from mmpca.shape import general_basis
@@ -54,3 +59,32 @@ def test_an_excerpt_of_a_huge_mask_is_small_and_finds_its_speck():
     [excerpt] = take_excerpts([mask], [1], np.random.default_rng(0))
     assert excerpt.mask.shape == (EXCERPT_SIDE, EXCERPT_SIDE) and excerpt.mask.sum() == 25
     assert measure_round_trip([excerpt], lambda size: 300 / size[0])[1].objects == 0
+
+
+class CountedLoads(Dataset):
+    def __init__(self, max_bytes):
+        self.step, self.loads = CacheSteps([self.load], max_bytes), 0
+
+    def load(self, results):
+        self.loads += 1
+        return results | dict(img=np.full(100, results['sample_idx'], np.uint8))
+
+    def __getitem__(self, index):
+        before = self.loads
+        result = self.step(dict(img_path='stack.tif', sample_idx=index))
+        return int(result['img'][0]), result['sample_idx'], self.loads - before
+
+
+@pytest.mark.skipif(sys.platform != 'linux', reason='needs fork')
+@pytest.mark.parametrize(('max_bytes', 'loads'), [(500, 0), (0, 15)])
+def test_workers_share_one_cache_and_leave_no_file(max_bytes, loads, tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, 'tempdir', str(tmp_path))
+    data, order = CountedLoads(max_bytes), list(range(5))
+    list(DataLoader(data, None, sampler=order, num_workers=2))
+    values, indices, loaded = zip(
+        *DataLoader(data, None, sampler=order * 3, num_workers=2), strict=True
+    )
+    assert list(values) == list(indices) == order * 3 and sum(loaded) == loads
+    del data
+    gc.collect()
+    assert not list(tmp_path.glob('mmpca-*'))
