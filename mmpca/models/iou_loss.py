@@ -1,12 +1,10 @@
 """The soft IoU loss (paper, Eq. 8)."""
 
-from typing import Any
-
 import torch
 from mmseg.registry import MODELS
 from torch import nn
 
-from .precision import full_precision
+from ..utils.precision import full_precision
 
 
 @MODELS.register_module()
@@ -37,13 +35,9 @@ class IoULoss(nn.Module):
         target: torch.Tensor,
         weight: torch.Tensor | None = None,
         ignore_index: int | None = 255,
-        **unused: Any,
+        **unused: object,
     ) -> torch.Tensor:
         """Logits are (N, K, H, W), or (N, 1, H, W) for a sigmoid; the others are (N, H, W)."""
-        return self.from_sums(self.sums(logits, target, weight, ignore_index))
-
-    def sums(self, logits: torch.Tensor, target: Any, weight: Any, ignore_index: Any) -> Any:
-        """Overlap, predicted area, labelled area and pixels: they add up over parts of an image."""
         # Sums over an image overflow float16 and stall in bfloat16.
         logits = logits.to(torch.promote_types(logits.dtype, torch.float32)).flatten(2)
         target = target.flatten(1).long()
@@ -55,17 +49,14 @@ class IoULoss(nn.Module):
             counted.to(logits) if weight is None else counted * weight.flatten(1).to(logits)
         )
 
-        sums = (_foreground_sums if logits.shape[1] <= 2 else _class_sums)(
-            logits, target, pixel_weight
-        )
-        return torch.cat([sums, pixel_weight.sum(1, keepdim=True).expand_as(sums[:1])])
-
-    def from_sums(self, sums: torch.Tensor) -> torch.Tensor:
+        is_binary = logits.shape[1] <= 2
+        sums = (_foreground_sums if is_binary else _class_sums)(logits, target, pixel_weight)
+        sums = torch.cat([sums, pixel_weight.sum(1, keepdim=True).expand_as(sums[:1])])
         overlap, predicted, labelled, pixels = sums if self.per_image else sums.sum(1, keepdim=True)
         union = predicted + labelled - overlap
         present = labelled > 0
         losses = (union - overlap) / torch.where(present, union, pixels).clamp(min=1e-6)
-        scored = pixels > 0 if sums.shape[2] == 1 else present
+        scored = pixels > 0 if is_binary else present
         image_losses = (losses * scored).sum(1) / scored.sum(1).clamp(min=1)
         return self.loss_weight * image_losses.sum() / scored.any(1).sum().clamp(min=1)
 
