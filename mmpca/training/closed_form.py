@@ -8,17 +8,21 @@ out, which gives a score on unseen images with none held out.
 from collections.abc import Iterable, Sequence
 from functools import reduce
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import scipy.ndimage
 import torch
 import torch.nn.functional as F
 from mmengine.dist import all_gather_object, all_reduce, broadcast
+from torch import nn
 
+from ..evaluation.class_scores import ClassScores
+from ..models.pca_head import PCADecodeHead
 from ..models.refined_head import RefinedPCAHead
-from ..shape.overlap import class_ious, count_pairs
+from ..shape.overlap import count_pairs
 from ..shape.patches import to_patches
+from ..utils.classes import default_names
 from ..utils.errors import InputError
 from .ridge import RidgeSums
 
@@ -27,6 +31,10 @@ PENALTIES, USUAL_PENALTY = (300, 1500, 7000, 30000), 7000
 SECOND_PENALTY = 30
 # The first so many images stay in memory, to be left out in turn. Fewer choose the penalty.
 KEPT_IMAGES, CHOOSING_IMAGES, KEPT_BYTES = 20, 6, 768 * 2**20
+
+Value = TypeVar('Value')
+# (True label, predicted label, pixels).
+Pairs = list[tuple[int, int, int]]
 
 
 class View(NamedTuple):
@@ -39,9 +47,9 @@ class View(NamedTuple):
 
 
 class Fit(NamedTuple):
-    """`score` is the mean IoU of the `scored` images, each left out in turn; None for one image.
+    """`score` is the class IoU of the `scored` images, each left out in turn; None for one image.
 
-    `worst` is the lowest of those IoUs, with its image's name.
+    It is taken at the network's scale. `worst` is the lowest of one image, with that image's name.
     """
 
     images: int
@@ -63,24 +71,28 @@ class Example(NamedTuple):
     sums: RidgeSums
 
     @classmethod
-    def of(cls, head: Any, views: Image) -> 'Example':
+    def of(cls, head: PCADecodeHead, views: Image) -> 'Example':
         targets = [_targets(head, view) for view in views]
         rows = torch.cat([view.features.flatten(0, 1) for view in views])
         return cls(views, targets, RidgeSums.of(rows, *map(torch.cat, zip(*targets, strict=True))))
 
     @property
     def nbytes(self) -> int:
-        arrays: Any = chain(self.sums, *self.targets, *(view[:3] for view in self.views))
-        return sum(each.nbytes for each in arrays)
+        tensors = chain(self.sums, *self.targets, *((v.features, v.image) for v in self.views))
+        return sum(each.nbytes for each in tensors) + sum(v.labels.nbytes for v in self.views)
 
 
 @torch.no_grad()
-def fit_head(head: Any, images: Iterable[Image]) -> Fit:
+def fit_head(head: PCADecodeHead, images: Iterable[Image], names: Sequence[str] = ()) -> Fit:
     """Set the head's linear layers. In a distributed run, each process gives its own images."""
     total, kept, count = _first_pass(head, images)
+    names = names or default_names(head.num_classes)
     # A sparsely labelled patch weighs little, and so must the penalty.
     weights = [example.targets[0][1] for example in kept]
-    unit = total.variance * _mean_everywhere([float(w[w > 0].mean()) for w in weights])
+    unit = total.variance * float(np.mean(_gathered([float(w[w > 0].mean()) for w in weights])))
+
+    def score(pairs: Iterable[Pairs]) -> float | None:
+        return ClassScores.from_pairs(names, list(chain(*pairs)), head.ignore_index).class_iou
 
     def left_out(example: Example, penalties: Sequence[int]) -> list[list[torch.Tensor]]:
         others = total.plus(example.sums, -1) if count > 1 else total
@@ -91,9 +103,12 @@ def fit_head(head: Any, images: Iterable[Image]) -> Fit:
     if count > 1:
         trials = [left_out(example, PENALTIES) for example in kept[:CHOOSING_IMAGES]]
         scores = [
-            _mean_everywhere(
-                [_score(head, e.views[0], t[n][0]) for e, t in zip(kept, trials, strict=False)]
+            score(
+                _gathered(
+                    [_pairs(head, e.views[0], t[n][0]) for e, t in zip(kept, trials, strict=False)]
+                )
             )
+            or 0
             for n in range(len(PENALTIES))
         ]
         best = int(np.argmax(scores))
@@ -104,12 +119,15 @@ def fit_head(head: Any, images: Iterable[Image]) -> Fit:
     if isinstance(head, RefinedPCAHead):
         firsts = _fit_refinement(head, kept, results, can_leave_out=count > 1)
     scored = zip((example.views[0] for example in kept), firsts, strict=True)
-    named = _gathered([(_score(head, view, each), view.name) for view, each in scored])
-    mean = float(np.mean([score for score, _ in named])) if count > 1 else None
-    return Fit(count, penalty, mean, len(named), min(named))
+    named = _gathered([(_pairs(head, view, each), view.name) for view, each in scored])
+    own = [(iou, name) for pairs, name in named if (iou := score([pairs])) is not None]
+    pooled = (score(pairs for pairs, _ in named) or 0) if count > 1 else None
+    return Fit(count, penalty, pooled, len(named), min(own, default=(0, named[0][1])))
 
 
-def _first_pass(head: Any, images: Iterable[Image]) -> tuple[RidgeSums, list[Example], int]:
+def _first_pass(
+    head: PCADecodeHead, images: Iterable[Image]
+) -> tuple[RidgeSums, list[Example], int]:
     total = _zeros(head.conv_seg)
     kept: list[Example] = []
     count = size = 0
@@ -126,7 +144,10 @@ def _first_pass(head: Any, images: Iterable[Image]) -> tuple[RidgeSums, list[Exa
 
 
 def _fit_refinement(
-    head: Any, examples: list[Example], results: list[list[torch.Tensor]], can_leave_out: bool
+    head: RefinedPCAHead,
+    examples: list[Example],
+    results: list[list[torch.Tensor]],
+    can_leave_out: bool,
 ) -> list[torch.Tensor]:
     """On the first layer's results for images that it has not seen, as it will get in use.
 
@@ -154,7 +175,7 @@ def _fit_refinement(
     return refined
 
 
-def _targets(head: Any, view: View) -> tuple[torch.Tensor, torch.Tensor]:
+def _targets(head: PCADecodeHead, view: View) -> tuple[torch.Tensor, torch.Tensor]:
     """Each patch's coefficients (patches, shapes·Q), and the share of it that is labelled.
 
     An ignored pixel takes the nearest label, so that only labelled pixels shape a patch's target.
@@ -176,27 +197,27 @@ def _targets(head: Any, view: View) -> tuple[torch.Tensor, torch.Tensor]:
     return torch.cat(targets, 1), counted.float().mean(1)
 
 
-def _coefficients(head: Any, view: View, layer: tuple[torch.Tensor, torch.Tensor]) -> torch.Tensor:
+def _coefficients(
+    head: PCADecodeHead, view: View, layer: tuple[torch.Tensor, torch.Tensor]
+) -> torch.Tensor:
     """(shapes, Q, h, w)."""
     features = view.features.float()
     flat = F.linear(features, *(part.to(features) for part in layer))
     return flat.permute(2, 0, 1).unflatten(0, (head.num_shapes, -1))
 
 
-def _score(head: Any, view: View, coefficients: torch.Tensor) -> float:
-    """As `ShapeIoUMetric` scores an image, at the network's scale."""
+def _pairs(head: PCADecodeHead, view: View, coefficients: torch.Tensor) -> Pairs:
     logits = head.decode(coefficients[None], view.labels.shape)[0]
-    pairs = count_pairs(view.labels, logits.max(0).indices.cpu().numpy())
-    ious = class_ious(pair for pair in pairs if pair[0] != head.ignore_index)
-    return ious.get(1, 1.0) if head.num_shapes == 1 else float(np.mean(list(ious.values())))
+    return count_pairs(view.labels, logits.max(0).indices.cpu().numpy())
 
 
-def _zeros(layer: Any) -> RidgeSums:
+def _zeros(layer: nn.Conv2d | nn.Linear) -> RidgeSums:
     outputs, inputs = layer.weight.shape[:2]
     return RidgeSums(*(torch.zeros(inputs + 1, n).double() for n in (inputs + 1, outputs)))
 
 
-def _set(layer: Any, solution: tuple[torch.Tensor, torch.Tensor]) -> None:
+def _set(layer: nn.Conv2d | nn.Linear, solution: tuple[torch.Tensor, torch.Tensor]) -> None:
+    assert layer.bias is not None
     for parameter, values in zip((layer.weight, layer.bias), solution, strict=True):
         parameter.copy_(values.view_as(parameter))
         broadcast(parameter.data)  # unlike machines could round differently
@@ -208,9 +229,5 @@ def _summed_everywhere(sums: RidgeSums) -> RidgeSums:
     return sums
 
 
-def _gathered(values: list[Any]) -> list[Any]:
+def _gathered(values: list[Value]) -> list[Value]:
     return [value for part in all_gather_object(values) for value in part]
-
-
-def _mean_everywhere(values: list[float]) -> float:
-    return float(np.mean(_gathered(values)))

@@ -1,7 +1,7 @@
 """Fitting a PCA head's last layer before the first training step."""
 
 import time
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 from mmengine.hooks import Hook
@@ -33,19 +33,25 @@ class ClosedFormHook(Hook):
         max_images: Fit on at most so many images, chosen at random.
         mirror: Also fit on each image's mirror image.
         cache: Keep the features on disk, which pays if the pipeline has nothing random.
+        mirror_labels: The label that each class has in a mirror image, if some are left or right.
     """
 
     # After PCAFitHook has settled the basis.
     priority = 'BELOW_NORMAL'
 
     def __init__(
-        self, max_images: int | None = None, mirror: bool = False, cache: bool = False
+        self,
+        max_images: int | None = None,
+        mirror: bool = False,
+        cache: bool = False,
+        mirror_labels: Sequence[int] = (),
     ) -> None:
         self.max_images, self.mirror, self.cache = max_images, mirror, cache
+        self.mirror_labels = mirror_labels
 
     def before_train(self, runner: Runner) -> None:
         model = bare_model(runner.model)
-        head: Any = getattr(model, 'decode_head', None)
+        head = getattr(model, 'decode_head', None)
         if (
             not isinstance(head, PCADecodeHead)
             or isinstance(head, GatedPCAHead)
@@ -61,7 +67,8 @@ class ClosedFormHook(Hook):
         own = chosen[runner.rank :: runner.world_size]
         samples = (dataset[index] for index in progress(own, 'Fitting the head', len(own)))
         cache = FeatureCache(model) if self.cache else None
-        fit = fit_head(head, views_of(model.eval(), samples, self.mirror, cache))
+        views = views_of(model.eval(), samples, self.mirror, cache, self.mirror_labels)
+        fit = fit_head(head, views, dataset.metainfo.get('classes') or ())
         head.mark_trained()
         note = _note(fit, time.perf_counter() - start, is_final=not runner.max_iters)
         runner.message_hub.update_info(FIT_NOTE, note)
@@ -72,8 +79,9 @@ def _note(fit: Fit, seconds: float, is_final: bool) -> str:
     note = f'Fitted the head in closed form in {seconds:.0f} s, on '
     if fit.score is None:
         return note + 'one image. It takes two to estimate the IoU.'
-    note += f'{fit.images} images. Leaving out {fit.scored} of them in turn gives an IoU of '
-    note += f'{fit.score:.3f}, and the lowest is {fit.worst[0]:.3f}, for {fit.worst[1]}.'
+    note += f'{fit.images} images. Leaving out {fit.scored} of them in turn gives a class IoU of '
+    note += f"{fit.score:.3f} at the network's scale, an estimate from training images. "
+    note += f'The lowest is {fit.worst[0]:.3f}, for {fit.worst[1]}.'
     if is_final and fit.score < POOR_SCORE:
         note += ' That is poor: label more images, or train with --preset fast.'
     return note

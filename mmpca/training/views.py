@@ -3,33 +3,38 @@
 import contextlib
 import hashlib
 import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import platformdirs
 import torch
+from mmseg.models import EncoderDecoder
 
+from ..datasets.transforms import Sample, swap_labels
 from ..models.inference import network_input, takes_rgb
-from ..models.precision import autocast, dtype_of
 from ..utils.atomic import write_atomic
+from ..utils.precision import autocast, dtype_of
 from .closed_form import Image, View
 
 CACHE_BYTES = 2**30
+# The parts of a head that come after its features.
+AFTER_FEATURES = tuple(f'decode_head.{name}.' for name in ('conv_seg', 'refine', 'basis'))
 
 
 class FeatureCache:
-    """Features by the network's weights and its input. The least recently used files go first."""
+    """Features by the network and its input. The least recently used files go first."""
 
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: EncoderDecoder) -> None:
         self.folder = platformdirs.user_cache_path('mmpca') / 'features'
-        self.network = hashlib.sha256(repr([model.backbone, getattr(model, 'neck', None)]).encode())
-        for name, weights in model.state_dict().items():
-            if not name.startswith('decode_head'):
-                self.network.update(weights.cpu().contiguous().numpy())
+        head = model.decode_head
         taps = [getattr(module, 'out_indices', None) for module in model.backbone.modules()]
-        self.network.update(str([taps, dtype_of(model)]).encode())
+        reads = [type(head), head.in_index, head.feature_stride, head.basis.mean.shape]
+        layers = [model.backbone, getattr(model, 'neck', None), head.attention, head.fusion]
+        self.network = hashlib.sha256(repr([layers, taps, reads, dtype_of(model)]).encode())
+        for name, weights in model.state_dict().items():
+            if not name.startswith(AFTER_FEATURES):
+                self.network.update(weights.cpu().contiguous().numpy())
 
     def path(self, inputs: torch.Tensor) -> Path:
         digest = self.network.copy()
@@ -58,25 +63,35 @@ class FeatureCache:
 
 @torch.no_grad()
 def views_of(
-    model: Any, samples: Iterable[dict[str, Any]], mirror: bool, cache: FeatureCache | None = None
+    model: EncoderDecoder,
+    samples: Iterable[Sample],
+    mirror: bool,
+    cache: FeatureCache | None = None,
+    mirror_labels: Sequence[int] = (),
 ) -> Iterator[Image]:
     """`samples` are from a pipeline that ends in `PackSegInputs`. `model` is set to `eval`."""
-    head = model.decode_head
     for sample in samples:
         image = sample['inputs'].permute(1, 2, 0)
         image = image.flip(2) if takes_rgb(model) and image.shape[2] == 3 else image
-        labels = sample['data_samples'].gt_sem_seg.data[0]
-        name, views = Path(sample['data_samples'].get('img_path') or '').name, []
-        for axes in ([], [1])[: 1 + mirror]:
-            inputs = network_input(model, image.flip(axes)[None])
-            path = cache and cache.path(inputs)
-            features: Any = cache and cache.get(path)  # type: ignore[arg-type]
-            if features is None:
-                size = tuple(inputs.shape[2:])
-                with autocast(model):
-                    features = head.features(model.extract_feat(inputs), size)[0].permute(1, 2, 0)
-                if cache:  # rounded either way, so that a result does not depend on the cache
-                    cache.put(path, features := features.half())  # type: ignore[arg-type]
-            features = features.to(inputs.device)
-            views.append(View(features, labels.flip(axes).numpy(), inputs[0], name))
-        yield views
+        labels = sample['data_samples'].gt_sem_seg.data[0].numpy()
+        name, versions = Path(sample['data_samples'].get('img_path') or '').name, [(image, labels)]
+        if mirror:
+            versions.append((image.flip(1), swap_labels(labels[:, ::-1], mirror_labels)))
+        inputs = [(network_input(model, each[None]), truth) for each, truth in versions]
+        yield [View(_features(model, each, cache), truth, each[0], name) for each, truth in inputs]
+
+
+def _features(
+    model: EncoderDecoder, inputs: torch.Tensor, cache: FeatureCache | None
+) -> torch.Tensor:
+    def computed() -> torch.Tensor:
+        with autocast(model):
+            levels = model.extract_feat(inputs)
+            return model.decode_head.features(levels, tuple(inputs.shape[2:]))[0].permute(1, 2, 0)
+
+    if cache is None:
+        return computed()
+    if (features := cache.get(path := cache.path(inputs))) is None:
+        # Rounded either way, so that a result does not depend on the cache.
+        cache.put(path, features := computed().half())
+    return features.to(inputs.device)

@@ -56,13 +56,21 @@ def test_running_sums_give_scikit_learns_ridge(seed, penalty, cut):
 
 def test_the_score_is_that_of_fitting_again_without_each_image(monkeypatch):
     monkeypatch.setattr(closed_form, 'PENALTIES', (30,))
-    data, scores = list(images(shapes(5))), []
+    data, masks = list(images(shapes(5))), []
     for index, [view] in enumerate(data):
         fit_head(head := new_head(), data[:index] + data[index + 1 :])
-        scores.append(iou(predicted(head, view), view.labels == 1))
+        masks.append((predicted(head, view), view.labels == 1))
     fit = fit_head(new_head(), data)
     assert (fit.images, fit.scored) == (5, 5)
-    assert fit.score == pytest.approx(np.mean(scores), abs=2e-3) and 0.6 < fit.score < 0.99
+    assert (
+        fit.score == pytest.approx(iou(*np.concatenate(masks, 1)), abs=2e-3)
+        and 0.6 < fit.score < 0.99
+    )
+
+
+def test_empty_images_cannot_make_a_blank_fit_look_good():
+    masks = [*shapes(2), *np.zeros((6, 64, 64), bool)]
+    assert fit_head(new_head(), images(masks, noise=100)).score < 0.2
 
 
 def test_the_penalty_is_chosen_by_that_score(monkeypatch):
