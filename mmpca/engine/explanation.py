@@ -8,9 +8,9 @@ import torch
 from ..models import PCADecodeHead
 from ..models.gated_head import GatedPCAHead
 from ..models.inference import network_input, windows_of
-from ..models.precision import autocast
 from ..shape import ShapeBasis
 from ..utils.errors import InputError
+from ..utils.precision import autocast
 from .predictor import Predictor
 
 
@@ -32,6 +32,11 @@ class Explanation:
     labels: np.ndarray
     names: list[str]
     palette: np.ndarray
+
+
+def has_coefficients(model: torch.nn.Module) -> bool:
+    head = getattr(model, 'decode_head', None)
+    return isinstance(head, PCADecodeHead) and not isinstance(head, GatedPCAHead)
 
 
 def explain(predictor: Predictor, photo: np.ndarray) -> Explanation:

@@ -1,31 +1,33 @@
 """Writing `report.html` when training or a test ends."""
 
-from numbers import Real
+import math
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from mmengine.hooks import Hook
 from mmengine.runner import Runner
 from mmseg.registry import HOOKS
 
-from ..evaluation.shape_metric import Findings, FindingsOnly, ShapeIoUMetric
-from ..models import PCADecodeHead
-from ..models.gated_head import GatedPCAHead
-from ..utils.choices import choices_in
-from ..utils.model_format import MODEL_FILE
-from .best_weights import BEST_STEP
+from ..engine.explanation import has_coefficients
+from ..evaluation.headline import headline_of
+from ..evaluation.shape_metric import Findings
+from ..utils.choices import choices_of
+from ..utils.model_format import names_model
+from ..visualization.layers import Legend
+from ..visualization.pages import explain_command
+from ..visualization.report import Curve, Report, Score
+from ..visualization.scenes import Scene, cards_of
 from .closed_form_hook import FIT_NOTE
+from .examples import predict_again
+from .result import Evaluation, RunResult, result_of, score_final_weights
 from .runner_parts import bare_model
 
-# In the message hub, which checkpoints keep: the step and the scores of each validation.
-HISTORY = 'validation_history'
-# The first of these that validation gives is drawn.
-CURVE_SCORES = ('mIoU', 'IoU', 'coco/segm_mAP', 'coco/bbox_mAP')
+WORST_IMAGES = 6
 
 
 @HOOKS.register_module()
 class ReportHook(Hook):
-    """Writes one page with the plan, the curves, each class's scores and the worst images.
+    """Writes one page with the scores, the worst images, the curves and the plan.
 
     Training writes it into the work folder, and a test by itself beside its log.
 
@@ -38,108 +40,86 @@ class ReportHook(Hook):
 
     def __init__(self, test_after_training: bool = False) -> None:
         self.test_after_training = test_after_training
-        self._has_trained = False
-        self._last_validated: int | None = None
 
-    def before_val(self, runner: Runner) -> None:
-        _collect_findings(runner, runner.val_evaluator)
-
-    def before_test(self, runner: Runner) -> None:
-        _collect_findings(runner, runner.test_evaluator)
-
-    def after_val_epoch(self, runner: Runner, metrics: dict[str, float] | None = None) -> None:
-        history = [*runner.message_hub.get_info(HISTORY, []), [runner.iter, scores_in(metrics)]]
-        runner.message_hub.update_info(HISTORY, history)
-        self._last_validated = runner.iter
+    def before_run(self, runner: Runner) -> None:
+        result_of(runner)  # a Runner that is not ours starts to keep one only when asked
 
     def after_train(self, runner: Runner) -> None:
-        self._has_trained = True
-        if self.test_after_training and runner._test_loop is not None:
-            runner.test_loop.run()
-            return
-        history = runner.message_hub.get_info(HISTORY, [])
-        if not history:
-            self._write(runner, '', {}, None)
-            return
-        step = runner.message_hub.get_info(BEST_STEP, history[-1][0])
-        if step != self._last_validated:
-            runner.val_loop.run()  # the findings are of other weights
-            runner.message_hub.update_info(HISTORY, history)
-        findings = findings_of(runner.val_evaluator)
-        self._write(runner, 'validation split', dict(history).get(step, {}), findings)
+        score_final_weights(runner, test=self.test_after_training)
 
-    def after_test_epoch(self, runner: Runner, metrics: dict[str, float] | None = None) -> None:
-        self._write(runner, 'test split', scores_in(metrics), findings_of(runner.test_evaluator))
-
-    def _write(
-        self, runner: Runner, split: str, scores: dict[str, float], findings: Findings | None
-    ) -> None:
-        if runner.rank:
+    def after_run(self, runner: Runner) -> None:
+        result = result_of(runner)
+        if runner.rank or (result.steps is None and result.test is None):
             return
-        from ..visualization.report import Report  # Jinja is slow to import
-
-        model = Path(runner.work_dir, MODEL_FILE)
-        source = model if self._has_trained else Path(runner._load_from or '')
-        head = getattr(bare_model(runner.model), 'decode_head', None)
-        can_explain = source.suffix == '.safetensors' and source.is_file()
-        can_explain &= isinstance(head, PCADecodeHead) and not isinstance(head, GatedPCAHead)
         report = Report(
-            title=Path(runner.work_dir).name,
-            split=split,
-            notes=[_training_note(runner) if self._has_trained else f'Weights: {source}'],
-            scores=scores,
-            findings=findings,
-            choices=choices_in(runner.cfg.text or ''),
-            curves=_curves(runner) if self._has_trained else {},
-            explain=['mmpca', 'explain', str(source)] if can_explain else [],
+            title=result.work_dir.resolve().name,
+            note=_note(runner, result),
+            curves=_curves(runner, result),
+            choices=choices_of(runner.cfg),
             config=runner.cfg.pretty_text,
         )
-        path = Path(runner.work_dir if self._has_trained else runner.log_dir, 'report.html')
+        if evaluation := result.evaluation:
+            report.split, report.scores = evaluation.split, _scores(evaluation)
+            if findings := evaluation.findings:
+                report.classes, report.images = findings.classes, len(findings.per_image)
+                report.colours = legend_of(findings).colours
+                report.worst = cards_of(_worst(runner, evaluation, findings), WORST_IMAGES)
+        path = Path(runner.log_dir if result.steps is None else runner.work_dir, 'report.html')
         report.write(path)
+        result.report = path
         runner.logger.info(f'The report is in {path}')
 
 
-def scores_in(metrics: dict[str, Any] | None) -> dict[str, float]:
-    """Less the timings, and CocoMetric's −1 for a size of object that the data lacks."""
-    return {
-        name: float(value)
-        for name, value in (metrics or {}).items()
-        if isinstance(value, Real) and value != -1 and not name.endswith('time')
-    }
+def legend_of(findings: Findings) -> Legend:
+    return Legend(findings.classes.names, findings.palette, findings.ignore_index)
 
 
-def findings_of(evaluator: Any) -> Findings | None:
-    ours = [each for each in evaluator.metrics if isinstance(each, ShapeIoUMetric)]
-    return ours[0].findings if ours else None
-
-
-def _collect_findings(runner: Runner, evaluator: Any) -> None:
-    """Add our metric beside MMSeg's `IoUMetric`, which keeps nothing that a report could show."""
-    if any(isinstance(each, ShapeIoUMetric) for each in evaluator.metrics):
-        return
-    stock = [each for each in evaluator.metrics if type(each).__name__ == 'IoUMetric']
-    fits_a_byte = getattr(bare_model(runner.model), 'num_classes', 256) < 256
-    if stock and not stock[0].format_only and fits_a_byte:
-        metric = FindingsOnly(ignore_index=stock[0].ignore_index)
-        metric.dataset_meta = evaluator.dataset_meta
-        evaluator.metrics.append(metric)
-
-
-def _training_note(runner: Runner) -> str:
-    if not runner.iter and (fitted := runner.message_hub.get_info(FIT_NOTE)):
+def _note(runner: Runner, result: RunResult) -> str:
+    if result.steps is None:
+        return f'Weights: {result.weights}'
+    if not result.steps and (fitted := runner.message_hub.get_info(FIT_NOTE)):
         return fitted
-    best = runner.message_hub.get_info(BEST_STEP)
-    kept = f' The weights of step {best} scored best in validation, and were kept.' if best else ''
-    return f'Trained for {runner.iter} steps.{kept}'
+    kept = f' The weights of step {result.kept_step} were clearly the best, and were kept.'
+    return f'Trained for {result.steps} steps.{kept if result.kept_step else ""}'
 
 
-def _curves(runner: Runner) -> dict[str, Any]:
-    curves = {}
-    if 'train/loss' in runner.message_hub.log_scalars:
+def _scores(evaluation: Evaluation) -> list[Score]:
+    leading = {evaluation.headline.key: evaluation.headline.value} if evaluation.headline else {}
+    scores = leading | evaluation.scores
+    return [Score(key, value, evaluation.meaning_of(key)) for key, value in scores.items()]
+
+
+def _curves(runner: Runner, result: RunResult) -> dict[str, Curve]:
+    curves: dict[str, list[tuple[float, float]]] = {}
+    if result.steps and 'train/loss' in runner.message_hub.log_scalars:
         losses, _ = runner.message_hub.get_scalar('train/loss').data
         curves['Training loss'] = list(enumerate(losses.tolist(), runner.iter - len(losses) + 1))
-    history = runner.message_hub.get_info(HISTORY, [])
-    for name in CURVE_SCORES:
-        if points := [(step, scores[name]) for step, scores in history if name in scores]:
-            return curves | {f'Validation {name}': points}
-    return curves
+    for step, scores in result.history:
+        headline = headline_of(scores)
+        if (key := headline.key if headline else 'mIoU') in scores:
+            curves.setdefault(f'Validation {key}', []).append((step, scores[key]))
+    return dict(curves)
+
+
+def _worst(runner: Runner, evaluation: Evaluation, findings: Findings) -> Iterator[Scene]:
+    """By IoU, and then by the number of wrong pixels."""
+    result, legend = result_of(runner), legend_of(findings)
+    loop = runner.test_loop if evaluation.split == 'test' else runner.val_loop
+    model = result.weights if result.steps is None else result.model_file
+    can_explain = model and names_model(str(model)) and has_coefficients(bare_model(runner.model))
+    ranked = sorted(
+        (image.scores['IoU'], -sum(n for true, seen, n in image.pairs if true != seen), index)
+        for index, image in enumerate(findings.per_image)
+        if not math.isnan(image.scores['IoU'])
+    )
+    for score, _, index in ranked[:WORST_IMAGES]:
+        example = predict_again(runner, loop, index)
+        yield Scene(
+            example.name,
+            example.image,
+            legend.layers(example.truth, example.predicted, example.confidence),
+            f'IoU {score:.3f} in this image.',
+            explain_command([str(model)], example.path, example.folder)
+            if can_explain and example.path
+            else '',
+        )

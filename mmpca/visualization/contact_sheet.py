@@ -8,36 +8,35 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from ..datasets.masks.coding import IGNORE
-from ..datasets.masks.legend import has_background
 from ..datasets.samples import Data, Sample
+from ..utils.classes import foreground_labels
 
 COLUMNS, CELL, GAP, LINE = 6, 256, 8, 20
 ROWS = {'train': 2, 'val': 1, 'test': 1}
 OPACITY = 0.45
-PAPER, INK, IGNORED = (250, 250, 250), (30, 30, 30), (128, 128, 128)
+BLANK, TEXT, IGNORED = (250, 250, 250), (30, 30, 30), (128, 128, 128)
 
 
 def contact_sheet(data: Data) -> Image.Image:
     font = ImageFont.load_default(14)
     chosen = [s for name, samples in data.splits() for s in _choose(samples, ROWS[name] * COLUMNS)]
     cells = [_overlay(data, sample) for sample in chosen]
-    drawn = range(has_background(data.classes), len(data.classes))
-    shown = [n for n in drawn if any(s.class_pixels[n] for s in chosen)]
+    shown = [n for n in foreground_labels(data.classes) if any(s.class_pixels[n] for s in chosen)]
     key = [(data.classes[n], tuple(data.palette[n])) for n in shown]
     key += [('ignored (striped)', IGNORED)] if any(ignores for _, ignores in cells) else []
     step = max(cell.height for cell, _ in cells) + LINE + GAP
     top = math.ceil(len(key) / COLUMNS) * LINE + 2 * GAP
     size = COLUMNS * (CELL + GAP) + GAP, top + math.ceil(len(cells) / COLUMNS) * step
-    sheet = Image.new('RGB', size, PAPER)
+    sheet = Image.new('RGB', size, BLANK)
     pen = ImageDraw.Draw(sheet)
     for index, (name, colour) in enumerate(key):
         x, y = GAP + index % COLUMNS * (CELL + GAP), GAP + index // COLUMNS * LINE
-        pen.rectangle((x, y + 1, x + 14, y + 15), colour, INK)
-        pen.text((x + 20, y), _shortened(name, font, CELL - 20), INK, font)
+        pen.rectangle((x, y + 1, x + 14, y + 15), colour, TEXT)
+        pen.text((x + 20, y), _shortened(name, font, CELL - 20), TEXT, font)
     for index, (sample, (cell, _)) in enumerate(zip(chosen, cells, strict=True)):
         x, y = GAP + index % COLUMNS * (CELL + GAP), top + index // COLUMNS * step
         page = '' if sample.page is None else f' #{sample.page}'
-        pen.text((x, y), _shortened(f'{sample.split}: {sample.name}{page}', font, CELL), INK, font)
+        pen.text((x, y), _shortened(f'{sample.split}: {sample.name}{page}', font, CELL), TEXT, font)
         sheet.paste(cell, (x, y + LINE))
     return sheet
 
@@ -58,12 +57,12 @@ def _choose(samples: Sequence[Sample], count: int) -> list[Sample]:
 def _overlay(data: Data, sample: Sample) -> tuple[Image.Image, bool]:
     """Also whether it has pixels to ignore."""
     size = [max(1, round(side * CELL / max(sample.size))) for side in sample.size[::-1]]
-    photo = cv2.resize(
+    image = cv2.resize(
         data.photo_coding.preview(sample.photo()), size, interpolation=cv2.INTER_AREA
     )
-    labels, picture = sample.stored_labels(), photo.astype(np.float32)
+    labels, picture = sample.stored_labels(), image.astype(np.float32)
     for label in np.flatnonzero(np.bincount(labels.ravel())):
-        if label or not has_background(data.classes):
+        if label == IGNORE or label in foreground_labels(data.classes):
             cover = cv2.resize(
                 (labels == label).view(np.uint8) * 255, size, interpolation=cv2.INTER_AREA
             )

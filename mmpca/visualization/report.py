@@ -1,30 +1,33 @@
-"""A run's report: one HTML file with its pictures inside, and no script."""
+"""A run's report."""
 
-import base64
-import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
-import jinja2
 import numpy as np
 
-from ..datasets.masks.legend import has_background
-from ..evaluation.shape_metric import Findings
-from ..evaluation.worst_images import ERROR_COLOURS, panels
+from ..evaluation.class_scores import ClassScores
 from ..utils.atomic import write_atomic
 from ..utils.choices import Choice
+from .pages import render
+from .scenes import Card
 
-TEMPLATE = Path(__file__).with_name('page') / 'report.html'
 MAX_CURVE_POINTS = 200
 # A larger matrix cannot be read, so it shows the classes with the most errors.
 MAX_MATRIX_CLASSES = 30
 # The plot's area in the template's SVG: left, top, width and height.
 PLOT = (52, 10, 400, 180)
-INSTEAD_OF_BLACK = (150, 200, 235)
+# More steps do not teach a class that has a smaller share of the pixels.
+RARE_SHARE = 0.001
 
-Curve = Sequence[Sequence[float]]
+Curve = Sequence[tuple[float, float]]
+
+
+class Score(NamedTuple):
+    key: str
+    value: float
+    meaning: str
 
 
 @dataclass
@@ -33,80 +36,66 @@ class Report:
 
     Attributes:
         title: The run's name.
-        split: The split that `scores` and `findings` are of, in words.
-        notes: Sentences for the top of the page.
+        note: Which weights these are.
+        split: The split that `scores`, `classes` and `worst` are of, and `images` its size.
+        scores: The headline first.
+        colours: Of the classes.
         curves: (step, value) pairs, by the name of the value.
-        explain: The command that explains an image, less that image's path.
         config: The config's text.
     """
 
     title: str
+    note: str = ''
     split: str = ''
-    notes: Sequence[str] = ()
-    scores: Mapping[str, float] = field(default_factory=dict)
-    findings: Findings | None = None
-    choices: Sequence[Choice] = ()
+    images: int = 0
+    scores: Sequence[Score] = ()
+    classes: ClassScores | None = None
+    colours: Sequence[Sequence[int]] = ()
+    worst: Sequence[Card] = ()
     curves: Mapping[str, Curve] = field(default_factory=dict)
-    explain: Sequence[str] = ()
+    choices: Sequence[Choice] = ()
     config: str = ''
 
     def write(self, path: Path) -> None:
-        template = jinja2.Template(
-            TEMPLATE.read_text('utf-8'), autoescape=True, undefined=jinja2.StrictUndefined
-        )
-        page = template.render(
+        page = render(
+            'report.html',
+            title=self.title,
             report=self,
+            advice=self.classes and _advice(self.classes),
+            matrix=self.classes and _matrix(self.classes),
             plots={name: _plot(curve) for name, curve in self.curves.items() if len(curve)},
             area=PLOT,
-            found=self.findings and self._findings(self.findings),
         )
         write_atomic(path, page)
 
-    def _findings(self, findings: Findings) -> dict[str, Any]:
-        classes = findings.classes
-        palette = _palette(findings.palette, classes.names)
-        kinds = ['missed', 'extra'] * has_background(classes.names)
-        kinds += ['wrong class'] * (len(classes.names) > 2)
-        examples = [
-            dict(
-                name=Path(example.path).name,
-                score=example.score,
-                command=self.explain and shlex.join([*self.explain, example.path]),
-                pictures={
-                    name: base64.b64encode(picture).decode()
-                    for name, picture in panels(example, palette, findings.ignore_index).items()
-                },
-            )
-            for example in findings.worst
-        ]
-        return dict(
-            rows=classes.rows(),
-            colours=[tuple(colour) for colour in palette.tolist()],
-            matrix=_matrix(classes.confusion, classes.names),
-            examples=examples,
-            legend={kind: ERROR_COLOURS[kind] for kind in kinds},
-        )
+
+def _advice(classes: ClassScores) -> list[str]:
+    areas = classes.confusion.sum(1)
+    shares = dict(zip(classes.names, areas / max(areas.sum(), 1), strict=True))
+    common = [name for name in classes.never_predicted if shares[name] >= RARE_SHARE]
+    rare = [f'{n} ({100 * shares[n]:.1g}%)' for n in classes.never_predicted if n not in common]
+    advice = (
+        (common, 'Train for more steps, or annotate more examples.'),
+        (
+            rare,
+            'That is a tiny share of the pixels: annotate more, or drop a class that is a slip.',
+        ),
+    )
+    return [
+        f'The model never predicts: {", ".join(names)}. {fix}' for names, fix in advice if names
+    ]
 
 
-def _palette(given: Sequence[Sequence[int]], names: Sequence[str]) -> np.ndarray:
-    """A colour for each of the 256 labels. Only a background is black, which is not drawn."""
-    palette = np.random.default_rng(0).integers(48, 256, (256, 3), np.uint8)
-    palette[: len(given[:256])] = np.reshape(given[:256], (-1, 3))
-    palette[~palette.any(1)] = INSTEAD_OF_BLACK
-    if has_background(names):
-        palette[0] = 0
-    return palette
-
-
-def _matrix(confusion: np.ndarray, names: Sequence[str]) -> list[tuple[str, list[float]]]:
+def _matrix(classes: ClassScores) -> list[tuple[str, list[float]]]:
     """Each shown class's name, and the shares of its pixels that went to each shown class."""
+    confusion = classes.confusion
     errors = confusion.sum(0) + confusion.sum(1) - 2 * np.diag(confusion)
     shown = np.sort(np.argsort(-errors, kind='stable')[:MAX_MATRIX_CLASSES])
     shares = confusion / np.maximum(confusion.sum(1, keepdims=True), 1)
-    return [(names[label], shares[label, shown].tolist()) for label in shown]
+    return [(classes.names[label], shares[label, shown].tolist()) for label in shown]
 
 
-def _plot(curve: Curve) -> dict[str, Any]:
+def _plot(curve: Curve) -> dict[str, object]:
     """A curve's points and its axes' labels, in the SVG's coordinates."""
     points = np.array(curve, float)
     last = points[-1, 0]
