@@ -11,9 +11,9 @@ import wrapt
 
 PATCHES = {
     'mmcv': ['ops'],
-    'mmengine.analysis': ['flop_counter'],
     'mmengine.runner': ['checkpoints', 'older_torch'],
     'mmengine.utils.dl_utils': ['newer_python'],
+    'mmseg': ['analysis_tools'],
     'mmseg.models': ['focal_loss', 'own_heads', 'vit_weights'],
 }
 
