@@ -3,6 +3,7 @@
 A registry imports its modules at its first look-up, so an MMSeg config never loads those of MMDet.
 """
 
+import importlib
 from types import ModuleType
 
 import wrapt
@@ -17,7 +18,7 @@ MODULES = {
         'DATA_SAMPLERS': ['denoising.dataset'],
         'HOOKS': ['training.hooks', 'training.closed_form_hook', 'training.report'],
         'METRICS': ['evaluation'],
-        'MODELS': ['models', *(f'baselines.{n}' for n in ('asm', 'cdbm', 'dbm', 'dissm', 'ebm'))],
+        'MODELS': ['models'],
         'OPTIM_WRAPPER_CONSTRUCTORS': ['training.optim'],
         'PARAM_SCHEDULERS': ['training.optim'],
         'RUNNERS': ['training.runner'],
@@ -37,6 +38,23 @@ MODULES = {
         'TRANSFORMS': ['detection.box_shape'],
     },
 }
+# Few configs name these, so each is imported only when one does.
+SHAPE_MODELS = {
+    'ASM': 'baselines.asm',
+    'CDBM': 'baselines.cdbm',
+    'DBM': 'baselines.dbm',
+    'DISSM': 'baselines.dissm',
+    'EBM': 'baselines.ebm',
+}
+
+
+class _WithShapeModels(dict):
+    """A registry's classes by their names."""
+
+    def __contains__(self, name: object) -> bool:
+        if isinstance(name, str) and name in SHAPE_MODELS:
+            importlib.import_module(f'{__package__}.{SHAPE_MODELS[name]}')
+        return super().__contains__(name)
 
 
 def _add_locations(library: ModuleType) -> None:
@@ -44,6 +62,8 @@ def _add_locations(library: ModuleType) -> None:
         registry = getattr(library, name)
         registry._locations = [*registry._locations, *(f'{__package__}.{m}' for m in modules)]
         registry._imported = False
+    if library.__name__ == 'mmseg.registry':
+        library.MODELS._module_dict = _WithShapeModels(library.MODELS._module_dict)
 
 
 def _install_bridge(library: ModuleType) -> None:
