@@ -1,11 +1,11 @@
-"""The paper's measure, IoU averaged over images, with Dice and boundary IoU."""
+"""The metric for label maps: IoU by class, and the paper's measure, IoU averaged over images."""
 
 import io
 import os
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from mmengine.evaluator import BaseMetric
@@ -25,18 +25,16 @@ from ..utils.output_names import unique_stems
 from ..utils.tables import write_csv
 from .class_scores import ClassScores, Pairs
 from .headline import CLASS_IOU, ImageCounts
-from .worst_images import COUNT, Example, WorstImages, shrink
 
 CSV_NAME = 'per_image.csv'
 
 
 class ImageResult(NamedTuple):
-    photo: str
-    mask: str
+    image_path: str
+    mask_path: str
     scores: dict[str, float]
     png: bytes | None
-    pairs: list[tuple[int, int, int]]
-    pictures: tuple[bytes, bytes, bytes] | None
+    pairs: Pairs
 
 
 class ScoredImage(NamedTuple):
@@ -48,12 +46,10 @@ class ScoredImage(NamedTuple):
 class Findings(NamedTuple):
     """What an evaluation found beyond its scores, for the report."""
 
-    images: int
     classes: ClassScores
-    worst: list[Example]
+    per_image: list[ScoredImage]  # in the data set's order
     palette: list[list[int]]
     ignore_index: int
-    per_image: Sequence[ScoredImage] = ()  # in the data set's order
 
     @property
     def counts(self) -> ImageCounts:
@@ -94,27 +90,20 @@ class ShapeIoUMetric(BaseMetric):
         self.ignore_index = ignore_index
         self.output_dir = None if output_dir is None else Path(output_dir)
         self.findings: Findings | None = None  # of the last evaluation, on the main process
-        self._worst = WorstImages()
 
-    def process(self, data_batch: Any, data_samples: Sequence[dict]) -> None:
-        if not self.results:
-            self._worst = WorstImages()
-        for index, sample in enumerate(data_samples):
+    def process(self, data_batch: object, data_samples: Sequence[dict]) -> None:
+        for sample in data_samples:
             binary, predicted = self._num_labels(sample) <= 2, self._predicted(sample)
             truth = self._truth(sample)
-            png = _png(predicted, sample) if self.output_dir else None
-            original, predicted = predicted, resize_labels(predicted, truth.shape)
-            scores, pairs = self._score(predicted, truth, binary)
+            scores, pairs = self._score(resize_labels(predicted, truth.shape), truth, binary)
             if self.long_side:
-                size = size_for_long_side(original.shape, self.long_side)
-                small = count_pairs(resize_labels(truth, size), resize_labels(original, size))
+                size = size_for_long_side(predicted.shape, self.long_side)
+                small = count_pairs(resize_labels(truth, size), resize_labels(predicted, size))
                 scores[f'IoU@{self.long_side}'] = _mean(list(self._ious(small, binary).values()))
-            inputs = _inputs(data_batch, index)
-            is_shown = inputs is not None and self._worst.admits(scores['IoU'])
-            pictures = shrink(inputs, truth, predicted) if is_shown else None
+            png = _png(predicted, sample) if self.output_dir else None
             paths = sample.get('img_path', ''), sample.get('seg_map_path', '')
             # A plain tuple, because MMEngine rebuilds every container that it gathers.
-            self.results.append((*paths, scores, png, pairs, pictures))
+            self.results.append((*paths, scores, png, pairs))
 
     def compute_metrics(self, results: list) -> dict[str, float]:
         images = [ImageResult(*result) for result in results]
@@ -140,11 +129,9 @@ class ShapeIoUMetric(BaseMetric):
     def _findings(self, images: list[ImageResult]) -> Findings:
         names, palette = self._legend()
         pairs = [pair for image in images for pair in image.pairs]
-        shown = [Example(i.scores['IoU'], i.photo, *i.pictures) for i in images if i.pictures]
         classes = ClassScores.from_pairs(names, pairs, self.ignore_index)
-        scored = [ScoredImage(image.photo, image.scores, image.pairs) for image in images]
-        worst = sorted(shown)[:COUNT]
-        return Findings(len(images), classes, worst, palette, self.ignore_index, scored)
+        scored = [ScoredImage(image.image_path, image.scores, image.pairs) for image in images]
+        return Findings(classes, scored, palette, self.ignore_index)
 
     def _legend(self) -> tuple[list[str], list[list[int]]]:
         """The labels' names and colours, as far as they are known."""
@@ -170,7 +157,7 @@ class ShapeIoUMetric(BaseMetric):
 
     def _score(
         self, predicted: np.ndarray, truth: np.ndarray, binary: bool
-    ) -> tuple[dict[str, float], list[tuple[int, int, int]]]:
+    ) -> tuple[dict[str, float], Pairs]:
         """An image's scores, and its `count_pairs`. The time does not grow with the classes."""
         pairs = count_pairs(truth, predicted)
         counted = truth != self.ignore_index
@@ -190,7 +177,7 @@ class ShapeIoUMetric(BaseMetric):
         }
         return {name: _mean(values) for name, values in scores.items()}, pairs
 
-    def _ious(self, pairs: list[tuple[int, int, int]], binary: bool) -> dict[int, float]:
+    def _ious(self, pairs: Pairs, binary: bool) -> dict[int, float]:
         """Of the foreground, or of each class in either map. Empty if all pixels are ignored."""
         ious = class_ious(pair for pair in pairs if pair[0] != self.ignore_index)
         return {1: ious.get(1, 1.0)} if binary and ious else ious
@@ -206,15 +193,6 @@ class FindingsOnly(ShapeIoUMetric):
 
 def _mean(values: list[float]) -> float:
     return sum(values) / len(values) if values else float('nan')
-
-
-def _inputs(data_batch: Any, index: int) -> Any:
-    """A sample's image as the pipeline packed it, if the batch is at hand."""
-    inputs = (data_batch or {}).get('inputs')
-    if inputs is None:
-        return None
-    # Test-time augmentation has a batch for each variant.
-    return inputs[0][index] if isinstance(inputs[0], list | tuple) else inputs[index]
 
 
 def _label_map(pixels: dict) -> np.ndarray:
@@ -233,10 +211,10 @@ def _png(labels: np.ndarray, sample: dict) -> bytes:
 
 
 def _write_predictions(images: list[ImageResult], folder: Path) -> None:
-    data_folders = {Path(path).resolve().parent for image in images for path in image[:2]}  # type: ignore[arg-type]
-    if folder.resolve() in data_folders:
+    paths = {path for image in images for path in (image.image_path, image.mask_path)}
+    if folder.resolve() in {Path(path).resolve().parent for path in paths}:
         raise InputError(f"{folder} holds the data set's own files: give --out another folder.")
-    stems = unique_stems([Path(image.photo) for image in images])
+    stems = unique_stems([Path(image.image_path) for image in images])
     files = {f'{stem}.png': image.png for stem, image in zip(stems, images, strict=True)}
     with tempfile.TemporaryDirectory() as scratch:
         _write_csv(images, Path(scratch, CSV_NAME))
@@ -247,10 +225,10 @@ def _write_predictions(images: list[ImageResult], folder: Path) -> None:
 
 
 def _write_csv(images: list[ImageResult], path: Path) -> None:
-    paths = [os.path.abspath(image.photo) for image in images]
-    common = os.path.commonpath([os.path.dirname(photo) for photo in paths])
+    paths = [os.path.abspath(image.image_path) for image in images]
+    common = os.path.commonpath([os.path.dirname(path) for path in paths])
     rows = [
-        [os.path.relpath(photo, common), *image.scores.values()]
-        for image, photo in zip(images, paths, strict=True)
+        [os.path.relpath(path, common), *image.scores.values()]
+        for image, path in zip(images, paths, strict=True)
     ]
     write_csv(path, ['image', *images[0].scores], rows)

@@ -1,6 +1,5 @@
 import uuid
 
-import cv2
 import numpy as np
 import pytest
 import torch
@@ -9,7 +8,6 @@ from hypothesis import strategies as st
 from sklearn.metrics import jaccard_score, precision_recall_fscore_support
 
 from mmpca.evaluation import ShapeIoUMetric
-from mmpca.evaluation.worst_images import COUNT, ERROR_COLOURS, panels
 
 
 def evaluate(predictions, truths, classes):
@@ -18,7 +16,7 @@ def evaluate(predictions, truths, classes):
     for index, pair in enumerate(zip(predictions, truths, strict=True)):
         predicted, truth = (dict(data=torch.tensor(labels[None])) for labels in pair)
         sample = dict(pred_sem_seg=predicted, gt_sem_seg=truth, img_path=f'images/{index}.png')
-        metric.process(dict(inputs=[torch.zeros(3, *pair[0].shape)]), [sample])
+        metric.process({}, [sample])
     return metric.evaluate(len(truths)), metric.findings
 
 
@@ -39,16 +37,3 @@ def test_a_model_that_predicts_only_background_is_called_out():
     _, findings = evaluate(0 * truth, truth, ['background', 'cat', 'dog', 'absent'])
     assert str(findings.classes).endswith('never predicts: cat, dog.')
     assert findings.classes.rows()[-1] == ['absent', '0.00%', '-', '-', '-', '-']
-
-
-def test_the_worst_images_are_kept_with_their_errors_coloured():
-    shifts = np.random.default_rng(0).permutation(20) + 1
-    truth = np.zeros((32, 96), int)
-    truth[:, 20:60] = 1
-    _, findings = evaluate([np.roll(truth, n, 1) for n in shifts], [truth] * 20, ['no', 'yes'])
-    expected = [f'images/{index}.png' for index in np.argsort(-shifts)[:COUNT]]
-    assert [each.path for each in findings.worst] == expected
-    picture = panels(findings.worst[0], np.zeros((256, 3), np.uint8), 255)['Errors']
-    row = cv2.imdecode(np.frombuffer(picture, np.uint8), cv2.IMREAD_COLOR)[16, :, ::-1]
-    colours = [ERROR_COLOURS['missed'], (0, 0, 0), ERROR_COLOURS['extra']]
-    np.testing.assert_allclose(row[[30, 50, 70]], colours, atol=12)

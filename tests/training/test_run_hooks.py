@@ -1,11 +1,10 @@
-"""The hooks and the optimiser of planned runs, on the real Runner."""
+"""The round trip of the masks, the report's metric and the optimiser, on the real Runner."""
 
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
-from mmengine.evaluator import BaseMetric
 from mmengine.optim import build_optim_wrapper
 from planning_support import discs, lines, write_set
 from support import load_config, make_runner, real_data, tiny_config, train
@@ -63,37 +62,6 @@ def test_packaged_configs_on_real_data(name, folder, is_stopped):
     else:
         RoundTripHook().before_train(runner)
         assert 'The masks keep an IoU of 0.9' in Path(runner.logger.log_file).read_text('utf-8')
-
-
-class Scripted(BaseMetric):
-    """Gives the next of its scores at each validation."""
-
-    def __init__(self, scores):
-        super().__init__(prefix='made')
-        self.scores = iter(scores)
-
-    def process(self, data_batch, data_samples):
-        self.results.append(0)
-
-    def compute_metrics(self, results):
-        return {'up': next(self.scores)}
-
-
-def test_the_best_weights_are_kept_and_not_the_last(config):
-    config.update(val_dataloader=config.test_dataloader, val_cfg={}, val_evaluator=[])
-    config.merge_from_dict(
-        {'train_cfg.max_epochs': 3, 'default_hooks.checkpoint.max_keep_ckpts': 3}
-    )
-    config.custom_hooks = [dict(type='BestWeightsHook', metric='made/up')]
-    runner = make_runner(config)
-    runner.val_evaluator.metrics.append(Scripted([0.1, 0.9, 0.5, 0.9]))
-    runner.train()
-    name = 'decode_head.conv_seg.weight'
-    best, last = (
-        torch.load(f'{config.work_dir}/epoch_{n}.pth')['state_dict'][name] for n in (2, 3)
-    )
-    kept = runner.model.state_dict()[name]
-    assert torch.equal(kept, best) and not torch.equal(kept, last)
 
 
 def test_a_config_with_the_stock_metric_gets_a_report_and_the_same_scores(trained, config):

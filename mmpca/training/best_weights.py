@@ -1,1 +1,0 @@
-BEST_STEP = 'best_step'  # SHIM for report.py
