@@ -11,10 +11,20 @@ from . import compat, registration  # noqa: F401
 from .utils.errors import InputError
 
 __version__ = '0.2.0'
-__all__ = ['InputError', 'load', 'read_data']
-_HOMES = {'load': '.engine.model_file', 'read_data': '.datasets.reading'}
+__all__ = ['InputError', 'load', 'plan', 'read_data', 'test', 'train']
+_HOMES = {
+    'load': '.engine.model_file',
+    'plan': '.api.planning',
+    'read_data': '.datasets.reading',
+    'test': '.api.testing',
+    'train': '.api.training',
+}
+_PACKAGES = ('noise', 'shape')
 
 if TYPE_CHECKING:
+    from .api.planning import plan
+    from .api.testing import test
+    from .api.training import train
     from .datasets.reading import read_data
     from .engine.model_file import load
 
@@ -22,6 +32,10 @@ if TYPE_CHECKING:
 def __getattr__(name: str) -> Any:
     if name in _HOMES:
         return getattr(importlib.import_module(_HOMES[name], __name__), name)
-    if name in ('noise', 'shape'):
+    if name in _PACKAGES:
         return importlib.import_module(f'.{name}', __name__)
     raise AttributeError(f'module {__name__!r} has no attribute {name!r}')
+
+
+def __dir__() -> list[str]:
+    return [*__all__, *_PACKAGES, '__version__']

@@ -3,9 +3,10 @@ import argparse
 import pytest
 
 from mmpca import InputError
+from mmpca.cli.options import ConfigChanges
 from mmpca.datasets.reading import OPTIONS
 from mmpca.utils.config_files import read_config
-from mmpca.utils.config_options import ConfigChanges, change_config
+from mmpca.utils.config_options import change_config
 
 OURS, SWAP, DETECTOR = 'pcaunet_r18_horse', 'pca-fcn_r18-d8_cityscapes', 'frcnn_r50_horse'
 

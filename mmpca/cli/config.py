@@ -6,8 +6,9 @@ from mmengine.config import Config
 
 from ..utils.atomic import write_atomic
 from ..utils.config_files import packaged_configs, read_config
+from ..utils.config_parts import SPLITS, dataset_of
 from ..utils.errors import require_new_file, writing_to
-from .options import command_parser
+from .options import command_parser, print_source
 
 PIPELINES = ('train_pipeline', 'test_pipeline')
 
@@ -23,7 +24,7 @@ def main(arguments: list[str]) -> None:
     config = read_config(options.name, options.cfg_options)
     text = f'# A self-contained copy of {Path(options.name).stem}.\n{_as_text(config)}'
     if options.out is None:
-        print(text)
+        print_source(text)
         return
     require_new_file(options.out, '.py')
     with writing_to(options.out):
@@ -35,8 +36,8 @@ def _as_text(config: Config) -> str:
     """The data loaders refer to the pipelines by name, so that an edit to one takes effect."""
     settings = config.to_dict()
     pipelines = {name: settings.pop(name) for name in PIPELINES if name in settings}
-    for split in ('train', 'val', 'test'):
-        dataset = (settings.get(f'{split}_dataloader') or {}).get('dataset', {})
+    for split in SPLITS:
+        dataset = dataset_of(settings, split)
         for name, steps in pipelines.items():
             if _unscoped(dataset.get('pipeline', [])) == _unscoped(steps):
                 dataset['pipeline'] = f'<{name}>'

@@ -9,7 +9,8 @@ from mmengine.registry import DATASETS
 from ..utils.classes import BACKGROUND
 from ..utils.config_parts import SPLITS, Part, dataset_of, readers_of, type_name, unwrap_dataset
 from ..utils.errors import InputError, first_few
-from .masks.coding import IGNORE
+from .masks.as_binary import DenseMasks
+from .masks.coding import MaskCoding
 from .reading import OPTIONS
 
 if TYPE_CHECKING:
@@ -40,6 +41,12 @@ def build_reader(reader: Part) -> 'MaskFolderDataset':
     return DATASETS.build({**reader, 'pipeline': [], 'lazy_init': True, '_scope_': scope})
 
 
+def build_whole(reader: Part) -> 'MaskFolderDataset':
+    """With the samples of all splits, as its own may be empty. One COCO file has no splits."""
+    is_per_file = type_name(reader) == 'CocoInstanceDataset'
+    return build_reader(reader if is_per_file else {**reader, 'split': 'all'})
+
+
 def share_options(config: Config) -> None:
     """Give each loader the options that it lacks, from the others that read the same folder."""
     training, readers = our_readers(config, 'train'), our_readers(config, *SPLITS)
@@ -58,29 +65,70 @@ def share_options(config: Config) -> None:
 
 
 def read_as_in_training(reader: Part, trained_on: Mapping[str, Any]) -> None:
-    """Make other files mean what the training data did. `trained_on` is that data's metainfo."""
+    """Make other files mean what the training data did, in all that `reader` leaves unsaid.
+
+    `trained_on` is the training data's metainfo, or a model's `dataset_meta`.
+    """
     reader.setdefault('photo_coding', dict(trained_on.get('photo_coding', {})))
-    classes, coding = list(trained_on.get('classes') or ()), trained_on.get('mask_coding') or {}
-    is_told = any(key in reader for key in ('classes', 'metainfo', 'mask_values'))
-    if not classes or is_told or type_name(reader) not in USERS_OWN:
+    if type_name(reader) not in USERS_OWN:
         return
-    if type_name(reader) in SEMANTIC and coding.get('guessed') and coding['kind'] == 'listed':
-        # These masks may lack some of the colours.
-        reader.update(mask_values=list(coding['values']), classes=classes)
-        reader.setdefault('ignore_index', coding['ignore_value'] or IGNORE)
+    classes, palette = list(trained_on.get('classes') or ()), trained_on.get('palette')
+    is_semantic = type_name(reader) in SEMANTIC
+    if is_semantic and trained_on.get('mask_coding'):
+        _take_mask_options(reader, MaskCoding(**trained_on['mask_coding']), len(classes))
+    if classes and not (reader.get('classes') or reader.get('metainfo', {}).get('classes')):
+        _take_classes(reader, classes)
+    if is_semantic and palette and reader.get('classes') == classes:
+        reader['metainfo'] = {'palette': list(map(list, palette)), **reader.get('metainfo', {})}
+
+
+def _take_mask_options(reader: Part, trained: MaskCoding, num_classes: int) -> None:
+    if trained.reduce_zero_label:
+        reader.setdefault('reduce_zero_label', True)
+    if trained.ignore_value is not None:
+        reader.setdefault('ignore_index', trained.ignore_value)
+    if 'mask_values' in reader or trained.kind in ('alpha', 'regions'):
         return
-    built = build_reader(reader)
-    found, own = list(built.metainfo['classes']), built.metainfo.get('mask_coding') or {}
-    kinds = coding.get('kind'), own.get('kind')
-    if kinds == ('binary', 'binary') and coding.get('inverted', False) != own['inverted']:
-        reader['mask_values'] = 'inverted' if coding.get('inverted') else 'binary'
-    elif kinds in (('instances', 'ids'), ('ids', 'instances')):
-        reader['mask_values'] = coding['kind']
-    elif built.data.is_named and found != classes and set(found) <= set(classes):
+    if trained.kind == 'listed':  # even if they were guessed, as these masks may lack some
+        reader['mask_values'] = list(trained.values)
+        return
+    if trained.kind == 'ids' and trained.no_data_class is not None:
+        reader['mask_values'] = list(range(num_classes + trained.reduce_zero_label))
+        return
+    binary = 'inverted' if trained.inverted else 'binary' if trained.threshold else 'nonzero'
+    values = binary if trained.kind == 'binary' else trained.kind
+    if not trained.guessed or _is_misguessed(reader, trained, num_classes):
+        reader['mask_values'] = values
+
+
+def _is_misguessed(reader: Part, trained: MaskCoding, num_classes: int) -> bool:
+    """A few masks can look like another kind than the many that the model was trained on."""
+    try:
+        found = build_whole(reader).data.coding
+    except DenseMasks:
+        return trained.kind == 'binary'
+    if (trained.kind, found.kind) == ('binary', 'binary'):
+        return trained.inverted != found.inverted
+    if (trained.kind, found.kind) == ('ids', 'binary'):  # they hold one class, and not 255
+        return 2 * found.threshold < num_classes
+    return {trained.kind, found.kind} == {'ids', 'instances'}
+
+
+def _take_classes(reader: Part, classes: list[str]) -> None:
+    dataset = build_whole(reader)
+    found = list(dataset.metainfo['classes'])
+    is_listed = dataset.data.coding.kind == 'listed' and 'mask_values' in reader
+    if is_listed or not dataset.data.is_named:
+        may_lack_some = dataset.data.coding.kind == 'ids'
+        fits = len(found) == len(classes) or (may_lack_some and len(found) < len(classes))
+    else:
+        fits = set(found) <= set(classes)
+        if not fits and set(found) & set(classes) - {BACKGROUND}:
+            unknown = [name for name in found if name not in classes]
+            raise InputError(
+                f'The data has the classes {first_few(unknown)}, which the model lacks: set the '
+                f"data set's classes to the model's ({first_few(classes, 10)}), or use another "
+                'model.'
+            )
+    if fits:
         reader['classes'] = classes
-    elif built.data.is_named and found != classes and set(found) & set(classes) - {BACKGROUND}:
-        unknown = [name for name in found if name not in classes]
-        raise InputError(
-            f'The data has the classes {first_few(unknown)}, which the model lacks: set the data '
-            f"set's classes to the model's ({first_few(classes, 10)}), or use another model."
-        )

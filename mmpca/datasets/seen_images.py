@@ -27,23 +27,19 @@ def seen_images(
     }
 
 
-def are_among(samples: Sequence[Sample], fingerprints: Sequence[str]) -> list[bool]:
-    """For each sample, whether it is one of those images, or nearly the same."""
-    copies = find_copies([sample.fingerprint for sample in samples], fingerprints)
-    return [index is not None for index in copies]
+def indices_among(samples: Sequence[Sample], fingerprints: Sequence[str]) -> set[int]:
+    """Of the samples that are one of those images, or nearly the same."""
+    copies = find_copies([sample.fingerprint for sample in samples], [*filter(None, fingerprints)])
+    return {index for index, copy in enumerate(copies) if copy is not None}
 
 
 def unseen(data: Data, samples: Sequence[Sample], dataset_meta: Mapping[str, Any]) -> list[int]:
     """The indices of the `samples` on which a model may be tested. The others are reported."""
     # Where the user's own splits divide copies, reading has said so, and the splits stand.
-    divided = {each.group for each in data.train + data.val} if data.is_split else set()
+    own = [each.fingerprint for each in data.train + data.val] if data.is_split else []
+    divided = indices_among(samples, own)
     trained, validated = (
-        {
-            index
-            for index, is_seen in enumerate(are_among(samples, dataset_meta.get(key, [])))
-            if is_seen and samples[index].group not in divided
-        }
-        for key in (TRAINED, VALIDATED)
+        indices_among(samples, dataset_meta.get(key, [])) - divided for key in (TRAINED, VALIDATED)
     )
     if len(trained) == len(samples):
         raise InputError(

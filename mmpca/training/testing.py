@@ -1,79 +1,144 @@
 """The config with which `mmpca test` scores a trained model."""
 
 import copy
+import logging
 import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from mmengine.config import Config
+from mmengine.logging import print_log
 from mmengine.registry import DATASETS
 
+from ..datasets.masks.as_binary import DenseMasks
 from ..datasets.preflight import fit_config_to_model
-from ..modelfile.description import MEANING_KEYS, WRAPPED_KEYS, reader_of
-from ..utils.config_files import CONFIG_FOLDER, config_scope, is_for_mmdet, is_two_step
+from ..datasets.readers import INSTANCE, SEMANTIC, build_whole, our_readers
+from ..datasets.seen_images import TRAINED, unseen
+from ..modelfile.spec import MEANING_KEYS
+from ..utils.config_files import CONFIG_FOLDER
+from ..utils.config_parts import (
+    ModelKind,
+    Part,
+    config_scope,
+    dataset_of,
+    is_for_mmdet,
+    model_kind,
+    readers_of,
+    type_name,
+)
 from ..utils.errors import InputError
 from ..utils.model_format import DATA_FOLDER_FILE
 
 # A data set's options that do not depend on where its files lie.
 ANY_FOLDER_KEYS = (
-    *MEANING_KEYS,
-    'classes',
-    'partly_labelled',
-    'data_root',
-    'pipeline',
-    'test_mode',
-)
+    *MEANING_KEYS, 'classes', 'partly_labelled', 'data_root', 'pipeline', 'test_mode',
+)  # fmt: skip
 
 
 def config_to_test(
-    described: Config, model: Path, folder: str | None, options: Mapping[str, Any]
+    described: Config, model: Path, folder: str | None, options: Mapping[str, object]
 ) -> Config:
     """A whole config around a model file's own, on `folder` or else on its run's data."""
     runtime = 'detector_runtime.py' if is_for_mmdet(described) else 'default_runtime.py'
     config = Config.fromfile(CONFIG_FOLDER / '_base_' / runtime)
     config.merge_from_dict(described.to_dict())
-    config.update(test_cfg=dict(type='TestLoop'), runner_type='mmseg.QuietRunner')
+    config.test_cfg = dict(type='TestLoop')
     sampler = dict(type='DefaultSampler', shuffle=False)
     config.test_dataloader.update(batch_size=1, num_workers=0, sampler=sampler)
     name = model.absolute().parent.name if model.stem == 'model' else model.stem
     config.work_dir = str(Path('work_dirs', name, 'test'))
 
-    dataset = config.test_dataloader.dataset
-    if not is_for_mmdet(config) and any(key in dataset for key in WRAPPED_KEYS):
+    is_converted = readers_of(config, 'test')[0] is not dataset_of(config, 'test')
+    if is_converted and not is_for_mmdet(config):
         config.default_hooks.visualization.type = 'InputVisualizationHook'
-    if not makes_masks(config):
+    if model_kind(config) is ModelKind.BOXES:
         config.test_evaluator = dict(type='CocoMetric', metric='bbox')
     point_at(config, folder or _folder_of_run(model), options)
     return config
+
+
+def point_at(config: Config, folder: str | None, options: Mapping[str, object]) -> None:
+    """Keep the model's own kind of data set if the folder is one, since that knows the split."""
+    [reader, *_] = readers_of(config, 'test')
+    reader.update(options, data_root=folder)
+    feeds_detector = is_for_mmdet(config) and reader is dataset_of(config, 'test')
+    is_instances = feeds_detector or type_name(reader) in INSTANCE
+    with config_scope(config):
+        if _can_read(reader, 'mmdet' if is_instances else 'mmseg'):
+            return
+    for key in set(reader) - {*ANY_FOLDER_KEYS, *options}:
+        del reader[key]
+    reader.update(
+        type='InstanceFolderDataset' if is_instances else 'MaskFolderDataset', split='test'
+    )
+    for step in [] if is_instances else reader.get('pipeline', []):
+        if type_name(step) == 'LoadAnnotations':
+            step.clear()
+            step.update(type='LoadMask')
+
+
+def fit_to_test(
+    config: Config, dataset_meta: Mapping[str, Any], is_new_folder: bool = False
+) -> None:
+    """Read the test data as the model's training data was read, and leave out what it has seen.
+
+    A new folder that has no splits is scored whole.
+    """
+    with config_scope(config):
+        fit_config_to_model(config, dataset_meta)
+        for reader in our_readers(config, 'test'):
+            if reader.get('split', 'test') == 'test' and (is_new_folder or TRAINED in dataset_meta):
+                _choose_images(config, reader, dataset_meta, is_new_folder)
+
+
+def makes_masks(config: Config) -> bool:
+    return model_kind(config) is not ModelKind.BOXES
 
 
 def has_test_data(model: Path) -> bool:
     return bool(_folder_of_run(model) or os.environ.get('MMPCA_DATA'))
 
 
-def fit_to_test(config: Config, dataset_meta: Mapping[str, Any]) -> None:
-    """Make the config's test data mean what the model's training data meant."""
-    _reuse_mask_coding(config, dataset_meta)
-    fit_config_to_model(config, dataset_meta)
+def is_folder_of_run(folder: Path, model: Path) -> bool:
+    own = _folder_of_run(model)
+    return own is not None and Path(own).resolve() == folder.expanduser().resolve()
 
 
-def _reuse_mask_coding(config: Config, dataset_meta: Mapping[str, Any]) -> None:
-    """Give the test data what the user said of the training masks, unless the config says it."""
-    coding = dataset_meta.get('mask_coding') or {}
-    dataset = reader_of(config)
-    if not coding or not str(dataset.get('type')).endswith('MaskFolderDataset'):
-        return
-    if coding['reduce_zero_label']:
-        dataset.setdefault('reduce_zero_label', True)
-    if coding['ignore_value'] is not None:
-        dataset.setdefault('ignore_index', coding['ignore_value'])
-    if not coding['guessed']:
-        binary = 'binary' if coding['threshold'] else 'nonzero'
-        by_kind = dict(
-            listed=list(coding['values']), binary='inverted' if coding.get('inverted') else binary
+def _choose_images(
+    config: Config, reader: Part, dataset_meta: Mapping[str, Any], is_new_folder: bool
+) -> None:
+    data = build_whole(reader).data
+    if type_name(reader) == 'CocoInstanceDataset':
+        samples = data.samples
+    else:
+        reader['split'] = 'all' if is_new_folder and not data.is_split else 'test'
+        samples = data.split(reader['split'])
+    if reader.get('split') == 'all' and TRAINED not in dataset_meta:
+        message = (
+            'This model does not record the images that it was trained on. If any of them is in '
+            f'{data.root}, the scores are too high: list the others in a test.txt there.'
         )
-        dataset.setdefault('mask_values', by_kind.get(coding['kind'], coding['kind']))
+        print_log(message, logger='current', level=logging.WARNING)
+    chosen = unseen(data, samples, dataset_meta)
+    if len(chosen) < len(samples):
+        # This converter takes every sample of its reader, in order.
+        outer = dataset_of(config, 'test')
+        dataset = outer if type_name(outer) == 'MaskInstanceDataset' else reader
+        asked = dataset.get('indices')
+        asked = set(chosen if asked is None else range(asked) if isinstance(asked, int) else asked)
+        dataset['indices'] = [index for index in chosen if index in asked]
+
+
+def _can_read(reader: Part, scope: str) -> bool:
+    try:
+        if type_name(reader) in SEMANTIC + INSTANCE:
+            return bool(build_whole(reader).samples)
+        return len(DATASETS.build(dict(copy.deepcopy(reader), pipeline=[], _scope_=scope))) > 0
+    except DenseMasks:  # the model will say which part is the object
+        return True
+    except (InputError, KeyError, OSError, TypeError):
+        return False
 
 
 def _folder_of_run(model: Path) -> str | None:
@@ -81,34 +146,3 @@ def _folder_of_run(model: Path) -> str | None:
     note = model.with_name(DATA_FOLDER_FILE)
     folder = note.read_text('utf-8').strip() if note.is_file() else ''
     return folder if folder and Path(folder).is_dir() else None
-
-
-def point_at(config: Config, folder: str | None, options: Mapping[str, Any]) -> None:
-    """Keep the model's own kind of data set if the folder is one, since that knows the split."""
-    dataset = config.test_dataloader.dataset
-    reader = reader_of(config)
-    reader.update(options, data_root=folder)
-    is_instances = 'Instance' in str(reader.get('type')) or (
-        reader is dataset and is_for_mmdet(config)
-    )
-    try:
-        with config_scope(config):
-            scope = 'mmdet' if is_instances else 'mmseg'
-            if len(DATASETS.build(dict(copy.deepcopy(reader), pipeline=[], _scope_=scope))):
-                return
-    except (InputError, KeyError, OSError, TypeError):
-        pass
-    for key in set(reader) - {*ANY_FOLDER_KEYS, *options}:
-        del reader[key]
-    reader.update(
-        type='InstanceFolderDataset' if is_instances else 'MaskFolderDataset', split='test'
-    )
-    for step in [] if is_instances else reader.get('pipeline', []):
-        if step['type'] == 'LoadAnnotations':
-            step.clear()
-            step.update(type='LoadMask')
-
-
-def makes_masks(config: Config) -> bool:
-    """A plain detector finds only boxes."""
-    return not is_for_mmdet(config) or is_two_step(config) or 'mask_head' in str(config.model)

@@ -1,18 +1,16 @@
 """Telling whether anything reads a key that an option adds to a config."""
 
-import ast
 import difflib
 import importlib
 import inspect
 import re
-import textwrap
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from .errors import InputError
 
-# The top-level keys that the Runner or the stock scripts read, with the registries of their parts.
+# The top-level keys that the Runner or the commands read, with the registries of their parts.
 DATA = 'DATASETS TRANSFORMS DATA_SAMPLERS'
 RUNNER_KEYS = {
     **dict.fromkeys(['model', 'tta_model', 'data_preprocessor'], 'MODELS'),
@@ -30,6 +28,7 @@ RUNNER_KEYS = {
             'auto_scale_lr',
             'compile',
             'default_scope',
+            'device',
             'efficient_conv_bn_eval',
             'env_cfg',
             'experiment_name',
@@ -71,6 +70,8 @@ PLAIN_DICTS = {
     'decay_rate decay_type layer_decay_rate',
     'randomness': 'seed diff_rank_seed deterministic',
 }
+# Here a class may hand its `**kwargs` to another than its base, whose TypeError then refuses a key.
+PASSING_ON = ('model', 'train_dataloader', 'val_dataloader', 'test_dataloader')
 SLIDING_WINDOW_KEYS = {'mode', 'crop_size', 'stride', 'blend'}
 WHERE_TO_LOOK = '`mmpca config CONFIG` prints the keys.'
 BUILDER_KEYS = {'type', 'priority', '_scope_', '_delete_'}
@@ -114,7 +115,7 @@ def _check_key(path: list[str], name: str, parent: dict[str, Any], scope: str) -
     elif where == 'default_hooks':  # a new hook needs a type, and None removes a default one
         is_complete = isinstance(parent[name], dict) and 'type' not in parent[name]
     elif kind := _registered(parent.get('type'), path[0], scope):
-        known, is_complete = _parameters(kind)
+        known, is_complete = _parameters(kind, may_pass_on=path[0] in PASSING_ON)
     elif path[-1] == 'custom_keys':  # the names of the model's parameters
         return
     # Where any key may be passed on, only what looks like a slip is refused.
@@ -131,37 +132,28 @@ def _registered(name: Any, section: str, scope: str) -> type | None:
     return next(filter(inspect.isclass, found), None)
 
 
-def _parameters(kind: type) -> tuple[set[str], bool]:
-    """The keywords that `kind` takes, and whether any other is certain to be an error or unread."""
+def _parameters(kind: type, may_pass_on: bool) -> tuple[set[str], bool]:
+    """The keywords that `kind` and its bases take, and whether those are certain to be all."""
     names: set[str] = set()
-    is_complete = True
-    for base in kind.__mro__[:-1]:
-        if (constructor := vars(base).get('__init__')) is None:
-            continue
-        try:
-            arguments = inspect.getfullargspec(inspect.unwrap(constructor))
-            nodes = list(ast.walk(ast.parse(textwrap.dedent(inspect.getsource(constructor)))))
-        except (OSError, SyntaxError, TypeError):
-            return names, False
+    constructors = [
+        vars(base)['__init__'] for base in kind.__mro__[:-1] if '__init__' in vars(base)
+    ]
+    for depth, constructor in enumerate(constructors):
+        arguments = inspect.getfullargspec(inspect.unwrap(constructor))
         names |= {*arguments.args[1:], *arguments.kwonlyargs}
-        uses = [node for node in nodes if isinstance(node, ast.Name) and node.id == arguments.varkw]
-        if not uses:
-            break
-        calls = [node for node in nodes if isinstance(node, ast.Call)]
-        upward = [call for call in calls if getattr(call.func, 'attr', None) == '__init__']
-        is_complete &= set(uses) <= {keyword.value for call in upward for keyword in call.keywords}
-    return names, is_complete
+        if not arguments.varkw:
+            return names, not (depth and may_pass_on)
+    return names, not constructors
 
 
 @contextmanager
-def refusing_unknown_keys(arguments: Sequence[str]) -> Iterator[None]:
-    """Turn a constructor's refusal of a `KEY=VALUE` among `arguments` into an `InputError`."""
+def refusing_unknown_keys(keys: Iterable[str]) -> Iterator[None]:
+    """Turn a constructor's refusal of one of the dotted `keys` into an `InputError`."""
     try:
         yield
     except TypeError as error:
-        keys = [argument.partition('=')[0] for argument in arguments if '=' in argument]
-        for name in re.findall(r"unexpected keyword argument '(\w+)'", str(error)):
-            for key in keys:
-                if name in key.split('.'):
-                    raise InputError(f'Nothing takes {key}: {WHERE_TO_LOOK}') from None
+        refused = set(re.findall(r"unexpected keyword argument '(\w+)'", str(error)))
+        for key in keys:
+            if refused & set(key.split('.')):
+                raise InputError(f'Nothing takes {key}: {WHERE_TO_LOOK}') from None
         raise

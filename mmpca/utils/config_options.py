@@ -1,11 +1,10 @@
 """`--cfg-options`: each change takes effect, or is refused."""
 
-import argparse
 import copy
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from mmengine.config import Config, DictAction
+from mmengine.config import Config
 
 from .config_keys import RUNNER_KEYS, WHERE_TO_LOOK, check_new_keys, suggestion
 from .errors import InputError, first_few
@@ -13,28 +12,7 @@ from .errors import InputError, first_few
 Path = tuple[str, ...]
 
 
-class ConfigChanges(DictAction):
-    """MMEngine's `KEY=VALUE` parser, which by itself removes the spaces from a folder's name."""
-
-    def __call__(self, parser: Any, namespace: Any, values: Any, option_string: Any = None) -> None:
-        for text in values:
-            try:
-                super().__call__(parser, namespace, [text.replace(' ', _space_in(text))])
-            except (AssertionError, ValueError):
-                raise argparse.ArgumentError(
-                    self, f'{text!r} is not KEY=VALUE with matching brackets'
-                ) from None
-            changes, key = getattr(namespace, self.dest), text.partition('=')[0]
-            if isinstance(changes.get(key), str):
-                changes[key] = changes[key].replace('\0', ' ')
-
-
-def _space_in(text: str) -> str:
-    is_list = ',' in text or text.endswith((')', ']'))
-    return ' ' if is_list else '\0'
-
-
-def change_config(config: Config, options: dict[str, Any]) -> None:
+def change_config(config: Config, options: Mapping[str, Any]) -> None:
     """Apply `options`, by their dotted keys, in place. Raises `InputError` for a useless one."""
     if not options:
         return
@@ -98,7 +76,14 @@ def _copies(settings: dict[str, Any], name: str) -> list[Path]:
     excluded = other_splits.get(name.partition('_')[0], ())
     read = {k: v for k, v in settings.items() if k in RUNNER_KEYS and not k.startswith(excluded)}
     wanted = _unscoped(settings[name])
-    return [place for place, value in _entries(_unscoped(read)) if value == wanted]
+    entries = _entries(_unscoped(read))
+    if name == 'data' and isinstance(wanted, dict):  # a plan's data sets each add to this one
+        return [place for place, value in entries if _extends(value, wanted)]
+    return [place for place, value in entries if value == wanted]
+
+
+def _extends(value: object, base: dict[str, Any]) -> bool:
+    return isinstance(value, dict) and base.items() <= value.items()
 
 
 def _entries(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:

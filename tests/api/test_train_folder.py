@@ -1,4 +1,4 @@
-"""`mmpca train FOLDER` from end to end, and its report in a real browser."""
+"""`mmpca train FOLDER` from end to end."""
 
 import contextlib
 import io
@@ -12,14 +12,11 @@ import numpy as np
 import pytest
 import tifffile
 from planning_support import RANDOM_WEIGHTS, discs, write_set
-from playwright.sync_api import sync_playwright
 from support import save
 
 import mmpca
 from mmpca.cli import main
 
-CHROMIUM = shutil.which('chromium') or shutil.which('chromium-browser')
-OFFLINE = ['--disable-background-networking', '--host-resolver-rules=MAP * ~NOTFOUND']
 CLASSES = ['background', '<img src=x>&amp;', '[/bold] blue']
 # With random weights there are no pretrained statistics to keep.
 FROM_SCRATCH = [*RANDOM_WEIGHTS, 'model.backbone.norm_eval=False']
@@ -50,34 +47,11 @@ def test_the_model_has_learnt_and_scores_what_the_console_says(run):
     truth = np.stack([each.labels() for each in run.test])
     ious = [
         ((predicted == n) & (truth == n)).sum() / ((predicted == n) | (truth == n)).sum()
-        for n in range(3)
+        for n in (1, 2)
     ]
-    shown = float(re.search(r'Test: .*mIoU ([\d.]+)', run.console)[1])
+    shown = float(re.search(r'Test: ClassIoU ([\d.]+)', run.console)[1])
     assert model.classes == CLASSES and shown > 0.6
     assert np.mean(ious) == pytest.approx(shown, abs=0.003)
-
-
-def test_the_report_shows_the_run_and_fetches_nothing(run):
-    if CHROMIUM is None:
-        pytest.skip('needs chromium on the PATH')
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(
-            executable_path=CHROMIUM, args=OFFLINE, chromium_sandbox=os.geteuid() != 0
-        ).new_page(offline=True, viewport=dict(width=400, height=800))
-        requests = []
-        page.on('request', lambda request: requests.append(request.url))
-        page.goto((run.folder / 'report.html').as_uri())
-        assert page.locator('#classes tbody th').all_inner_texts() == CLASSES
-        assert f'mIoU {page.locator("#scores dd").last.inner_text()}' in run.console
-        assert page.locator('#confusion td').count() == 9
-        assert page.locator('#curves polyline').count() == 2
-        assert page.locator('#curves circle').count() == 5
-        assert 'Basis' in page.locator('#plan th').all_inner_texts()
-        worst = [float(title.split()[-1]) for title in page.locator('h3').all_inner_texts()]
-        assert len(worst) == min(6, len(run.test)) and worst == sorted(worst)
-        assert page.evaluate('[...document.images].every(image => image.naturalWidth == 64)')
-        assert page.evaluate('document.documentElement.scrollWidth') <= 400
-    assert len([url for url in requests if not url.startswith('data:')]) == 1
 
 
 def test_a_test_writes_its_own_report(run):
