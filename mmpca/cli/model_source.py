@@ -1,64 +1,70 @@
-"""The config and the weights that a command is given."""
+"""The model that a command is given: `MODEL`, or `CONFIG CHECKPOINT`."""
 
 import argparse
 from typing import TYPE_CHECKING, Any
 
-from mmengine.config import Config
-
-from ..utils.config_files import read_config
-from ..utils.config_options import change_config
+from ..utils.config_parts import is_for_mmdet
 from ..utils.errors import InputError
 from ..utils.model_format import names_model
 
 if TYPE_CHECKING:
+    from mmengine.config import Config
+
     from ..engine.predictor import Predictor
-    from ..modelfile.sources import Checkpoint
+    from ..modelfile.checkpoint import Checkpoint
 
 
-def command_config(name: str, changes: dict[str, Any] | None = None) -> Config:
+def command_config(name: str, changes: Any = None) -> 'Config':  # SHIM
+    from ..utils.config_files import read_config
+
     return read_config(name, changes)
 
 
-def command_model(
-    words: list[str], changes: dict[str, Any] | None, then: str | None = None
-) -> tuple[Config, 'Checkpoint', list[str]]:
-    """Take `MODEL` or `CONFIG CHECKPOINT` from the front of `words`, and return the others too.
-
-    `then` names the arguments that must follow.
-    """
-    from ..modelfile.sources import described_config, read_checkpoint
-
-    if words[0].lower().endswith('.onnx'):
-        raise InputError(
-            'An ONNX file serves only `mmpca predict FILE IMAGES`, with no --cfg-options.'
-        )
-    count = 1 if names_model(words[0]) else 2
+def split_model(words: list[str], then: str | None = None) -> tuple[str, str | None, list[str]]:
+    """The model or config, any checkpoint, and the other words. `then` names those, if needed."""
+    count = 1 if names_model(words[0]) or words[0].lower().endswith('.onnx') else 2
     if len(words) < count + bool(then):
         raise InputError(f'Give MODEL or CONFIG CHECKPOINT{f", and then {then}" if then else ""}.')
-    if count == 2:
-        return command_config(words[0], changes), read_checkpoint(words[1]), words[2:]
-    checkpoint = read_checkpoint(words[0])
-    config = described_config(checkpoint)
-    change_config(config, changes or {})
-    return config, checkpoint, words[1:]
+    return words[0], words[1] if count == 2 else None, words[count:]
+
+
+def command_model(
+    words: list[str], changes: dict[str, object] | None, then: str | None = None
+) -> tuple['Config', 'Checkpoint', list[str]]:
+    """The config and the weights at the front of `words`, and the other words."""
+    model, checkpoint, others = split_model(words, then)
+
+    from ..modelfile.checkpoint import read_model
+
+    return *read_model(model, checkpoint, changes or {}), others
+
+
+def add_scale(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        '--scale',
+        type=scene_photo_or_number,
+        help='for images far larger than the training images: `scene` keeps their zoom, `photo` '
+        'shrinks to their size, and a number resizes by that factor',
+    )
+
+
+def scene_photo_or_number(text: str) -> str | float:
+    return text if text in ('scene', 'photo') else float(text)
 
 
 def command_predictor(options: argparse.Namespace) -> tuple['Predictor', list[str]]:
     """The model at the front of `options.words`, which may be an ONNX file, and the other words."""
-    first, *others = options.words
-    if first.lower().endswith('.onnx') and others and not options.cfg_options:
-        from ..engine.onnx_predictor import OnnxPredictor
+    model, checkpoint, others = split_model(options.words, 'the images')
 
-        return OnnxPredictor(first, options.device), others
-    config, checkpoint, others = command_model(options.words, options.cfg_options, 'the images')
+    from ..engine.predictor import open_predictor
 
-    from ..engine.detector import predictor_for
-
-    return predictor_for(config, checkpoint, options.device), others
+    predictor = open_predictor(model, checkpoint, options.device, options.cfg_options)
+    predictor.scale = getattr(options, 'scale', None)
+    return predictor, others
 
 
-def require_semantic(config: Config) -> None:
-    if config.get('default_scope') == 'mmdet':
+def require_semantic(config: 'Config') -> None:
+    if is_for_mmdet(config):
         raise InputError('This is an MMDet model, and this command takes only those of MMSeg.')
 
 

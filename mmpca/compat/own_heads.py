@@ -1,32 +1,20 @@
-"""Two calls of `EncoderDecoder` that our heads answer themselves. Other heads are unaffected."""
+"""An `EncoderDecoder` with one of our heads becomes the segmentor that the head asks for.
 
-from typing import Any
+So swapping the head into a config needs no other edit. Models with other heads are unaffected.
+"""
 
-import torch
+import functools
+
 from mmseg.models import EncoderDecoder
 
-from ..utils.precision import untuned_type
-
-_stock_forward, _stock_predict = EncoderDecoder._forward, EncoderDecoder.predict
+_upstream_init = EncoderDecoder.__init__
 
 
-def _forward(self: Any, inputs: torch.Tensor, data_samples: Any = None) -> torch.Tensor:
-    """In tensor mode, which FLOP counters and tracers use, MMSeg tells no head the image's size."""
-    if getattr(self.decode_head, 'takes_image_size', False):
-        return self.decode_head(self.extract_feat(inputs), inputs.shape[-2:])
-    return _stock_forward(self, inputs, data_samples)
+@functools.wraps(_upstream_init)
+def _init(self: EncoderDecoder, *args: object, **kwargs: object) -> None:
+    _upstream_init(self, *args, **kwargs)
+    if type(self) is EncoderDecoder:
+        self.__class__ = getattr(self.decode_head, 'segmentor_class', EncoderDecoder)
 
 
-def predict(self: Any, inputs: torch.Tensor, data_samples: Any = None) -> Any:
-    """MMSeg would hold every class's logits at the image's size. Gradients need them."""
-    own = getattr(self.decode_head, 'predict_samples', None)
-    if (
-        own
-        and untuned_type(self) is EncoderDecoder
-        and not (torch.is_grad_enabled() or self.align_corners)
-    ):
-        return own(self, inputs, data_samples)
-    return _stock_predict(self, inputs, data_samples)
-
-
-EncoderDecoder._forward, EncoderDecoder.predict = _forward, predict
+EncoderDecoder.__init__ = _init

@@ -1,93 +1,97 @@
-"""A trained MMDet model, ready for images."""
+"""Running an MMDet model in PyTorch."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
-from mmengine.config import Config
 from mmengine.dataset import Compose
+from mmengine.model import BaseModel
+from mmengine.registry import DefaultScope
 
-from ..datasets.instance_masks import (
-    SCORE_THRESHOLD,
-    decode_mask,
-    encode_mask,
-    predicted_label_map,
-)
-from ..modelfile.sources import CheckpointSource
-from ..utils.config_files import is_for_mmdet
+from ..modelfile.spec import ModelSpec
+from ..shape.labels import Size
+from ..shape.tiles import Tiling
+from ..utils.classes import BACKGROUND
 from ..utils.errors import InputError
-from .inputs import ImageSource
-from .prediction import Prediction, Prepared
-from .predictor import Predictor
+from .prediction import Detections
+
+if TYPE_CHECKING:
+    from mmdet.structures import DetDataSample
+
+# Up to this, a config's `score_thr` is for the tail of a precision-recall curve, and not for use.
+AP_THRESHOLD = 0.05
 
 
-class Detector(Predictor):
-    """Its labels are 0 for the background, and else 1 + an object's class."""
+class DetectorBackend:
+    """Its labels are 0 for the background, and else 1 + an object's class.
 
-    def detect(self, image: ImageSource) -> Any:
-        """The image's `DetDataSample`."""
-        return self._detect(self.prepare(image).input)
+    Attributes:
+        threshold: The least score of an object. A two-step model has its own `score_thr` instead.
+    """
 
-    def infer(self, prepared: Sequence[Prepared]) -> list[Any]:
-        """One at a time, because a batch's padding would change what a detector finds."""
-        return [self._found(self._detect(each.input)) for each in prepared]
+    tiling, takes_rgb, steps, sizes_itself = Tiling(), False, None, True
 
-    def finish(self, found: Any, shape: tuple[int, ...]) -> Prediction:
-        return found
+    def __init__(self, spec: ModelSpec, model: BaseModel) -> None:
+        from ..datasets.instance_masks import SCORE_THRESHOLD
 
-    def scaled_input(self, pixels: np.ndarray, name: object) -> Any:
-        image = self.coding.encode(pixels, name)
-        sample = dict(img=image, img_shape=image.shape[:2], ori_shape=image.shape[:2])
-        packed: Any = Compose([*self.steps, self.packing])(sample)
-        packed['data_samples'].photo = image  # the second step crops it at full resolution
-        return packed
-
-    def _classes(self, model: Any) -> list[str]:
-        classes = getattr(model, 'classes', None) or model.dataset_meta.get('classes')
-        if not classes:
+        self.spec, self.model = spec, model
+        if not (classes := getattr(model, 'classes', None) or spec.classes):
             raise InputError('The checkpoint does not name its classes: use one that MMDet wrote.')
-        return ['background', *classes]
+        self.classes = [BACKGROUND, *classes]
+        test_cfg = spec.model.get('test_cfg') or {}
+        given = (test_cfg.get('rcnn') or test_cfg).get('score_thr', 0)
+        self.threshold = given if given > AP_THRESHOLD else SCORE_THRESHOLD
+        with DefaultScope.overwrite_default_scope(spec.scope):
+            self._pipeline = Compose([*spec.image_steps, spec.pipeline[-1]])
 
-    def _palette(self, meta: dict[str, Any]) -> np.ndarray:
-        return super()._palette({})  # MMDet's has no background
+    def batch_size(self, size: Size) -> int:
+        """A batch's padding would change what a detector finds."""
+        return 1
+
+    def run(self, images: Sequence[np.ndarray], size: Size) -> list[Detections]:
+        return [self._detections(self.detect(image)) for image in images]
 
     @torch.no_grad()
-    def _detect(self, packed: dict[str, Any]) -> Any:
+    def detect(self, image: np.ndarray) -> 'DetDataSample':
+        """For an image from `Predictor.scaled_input`."""
+        size = image.shape[:2]
+        packed: Any = self._pipeline(dict(img=image, img_shape=size, ori_shape=size))
+        packed['data_samples'].photo = image  # the second step crops it at full resolution
         return self.model.test_step({key: [value] for key, value in packed.items()})[0]
 
-    def _found(self, sample: Any) -> Prediction:
-        labels, found = predicted_label_map(sample), sample.pred_instances.cpu()
+    def _detections(self, sample: 'DetDataSample') -> Detections:
+        from ..datasets.instance_masks import encode_mask, label_map
+
+        found = sample.pred_instances.cpu()
+        if 'masks' not in found:
+            raise InputError(
+                'This detector finds boxes, but no masks: join it to a segmentor with `mmpca join`.'
+            )
         if 'pred_mask' not in sample:
-            found = found[found.scores >= SCORE_THRESHOLD]
+            found = found[found.scores >= self.threshold]
+        masks, labels, scores = found.masks.numpy(), found.labels.tolist(), found.scores.tolist()
         instances = [
             {
                 'class': self.classes[label + 1],
                 'score': score,
                 'bbox': [left, top, right - left, bottom - top],
-                'segmentation': encode_mask(mask.numpy()),
+                'segmentation': encode_mask(mask),
             }
             for label, score, (left, top, right, bottom), mask in zip(
-                *(column.tolist() for column in (found.labels, found.scores, found.bboxes)),
-                found.masks,
-                strict=True,
+                labels, scores, found.bboxes.tolist(), masks, strict=True
             )
         ]
-        labels = labels.astype(np.uint8)
-        return Prediction(labels, lambda: self._probabilities(labels, instances), instances)
-
-    def _probabilities(self, labels: np.ndarray, instances: list[dict[str, Any]]) -> np.ndarray:
-        """The surest object at a pixel gives its score to its class, and the rest to class 0."""
-        scores = np.zeros(labels.shape, np.float32)
-        for each in sorted(instances, key=lambda each: each['score']):
-            scores[decode_mask(each['segmentation'], labels.shape)] = each['score']
-        probabilities = np.zeros((len(self.classes), *labels.shape), np.float32)
-        np.put_along_axis(probabilities, labels[None].astype(np.intp), scores[None], 0)
-        probabilities[0] = 1 - scores
-        return probabilities
+        merged = label_map(sample.ori_shape[:2], masks, labels, scores).astype(np.uint8)
+        return Detections(merged, instances, len(self.classes))
 
 
-def predictor_for(
-    config: Config, checkpoint: CheckpointSource | None, device: str | None = None
-) -> Predictor:
-    return (Detector if is_for_mmdet(config) else Predictor)(config, checkpoint, device)
+def predictor_for(config: Any, checkpoint: Any, device: Any = None) -> Any:  # SHIM
+    from .predictor import Predictor
+
+    predictor = Predictor(config, checkpoint, device)
+    predictor.detect = lambda image: predictor.backend.detect(predictor.scaled_input(image, ''))
+    return predictor
+
+
+Detector = predictor_for  # SHIM

@@ -1,14 +1,12 @@
 """The forms in which a program may hand over an image."""
 
 from os import PathLike
-from typing import Any
 
 import numpy as np
 from PIL import Image, ImageOps
 
 from ..datasets.image_coding import ImageCoding
-from ..datasets.images import read_pixels
-from ..datasets.pages import MAX_BANDS, check_size
+from ..datasets.images import MAX_CHANNELS, Raster, check_size, read_image
 from ..utils.errors import InputError
 
 ImageSource = str | PathLike[str] | Image.Image | np.ndarray
@@ -16,10 +14,16 @@ ImageSource = str | PathLike[str] | Image.Image | np.ndarray
 FLOAT_SLACK = 0.01
 
 
-def pixels_of(image: Any, coding: ImageCoding) -> np.ndarray:
-    """The image as an upright (H, W, C) array of values like those the model was trained on."""
+def pixels_of(image: ImageSource, coding: ImageCoding) -> np.ndarray:
+    return raster_of(image, coding).pixels
+
+
+def raster_of(image: ImageSource | Raster, coding: ImageCoding) -> Raster:
+    """The image, upright, with values like those that the model was trained on."""
+    if isinstance(image, Raster):
+        return image
     if isinstance(image, str | PathLike):
-        return read_pixels(image)  # type: ignore[arg-type]
+        return read_image(str(image))
     if isinstance(image, Image.Image):
         image = ImageOps.exif_transpose(image)
         is_deep = image.mode in ('I', 'F') or image.mode.startswith('I;')
@@ -28,16 +32,16 @@ def pixels_of(image: Any, coding: ImageCoding) -> np.ndarray:
         raise InputError(
             f'An image is a path, a PIL image or an array, not {type(image).__name__}.'
         )
-    if image.ndim not in (2, 3) or not image.size or np.atleast_3d(image).shape[2] > MAX_BANDS:
+    if image.ndim not in (2, 3) or not image.size or np.atleast_3d(image).shape[2] > MAX_CHANNELS:
         raise InputError(
             f'An image has the shape (H, W) or (H, W, C), not {image.shape}: put the channels '
             'last, and give several images as a list.'
         )
-    check_size(image.shape[:2], 'The image')  # type: ignore[arg-type]
+    check_size(image.shape[:2], 'The image')
     pixels = np.atleast_3d(image)
-    if coding.low or coding.bands != 3:  # trained on stored values, not on ordinary photos
-        return pixels
-    return _as_bytes(pixels[:, :, :-1] if pixels.shape[2] in (2, 4) else pixels)
+    if coding.low or coding.bands != 3:  # trained on stored values, not on ordinary 8-bit images
+        return Raster.of(pixels)
+    return Raster(_as_bytes(pixels[:, :, :-1] if pixels.shape[2] in (2, 4) else pixels))
 
 
 def _as_bytes(pixels: np.ndarray) -> np.ndarray:

@@ -4,30 +4,34 @@ They are written in ONNX's text syntax, because PyTorch's exporter has no resizi
 rounds sizes in another way than `predict` does.
 """
 
-from typing import Any
+from collections.abc import Iterable
 
 import numpy as np
+import onnx
+import onnx.parser
 
 from ..datasets.image_coding import ImageCoding
-
-# The network's own input, (N, h, w, C) from 0 to 255, and output, (N, K or 1, h, w).
-CORE_INPUT, CORE_OUTPUT = 'scaled', 'scores'
+from ..shape.scores import Decoder
+from .onnx_file import NETWORK_INPUT, NETWORK_OUTPUT
 
 
 def add_frame(
-    model: Any, coding: ImageCoding, long_side: int | None, classes: int, cut: float
+    model: onnx.ModelProto,
+    coding: ImageCoding,
+    long_side: int | None,
+    decoder: Decoder,
+    with_logits: bool,
 ) -> None:
-    """Give the exported `model` the input `images` and the outputs `labels` and `logits`."""
-    import onnx.parser
-
+    """Give the exported network the input `images`, and the outputs `labels` and maybe `logits`."""
     kind = 'float' if coding.low else 'uint8'
+    logits = f', float[batch, {max(2, decoder.shapes)}, height, width] logits' if with_logits else ''
     ends = onnx.parser.parse_graph(
         f'ends ({kind}[batch, height, width, {coding.bands}] images) => '
-        f'(int64[batch, height, width] labels, float[batch, {classes}, height, width] logits) {{}}'
+        f'(uint8[batch, height, width] labels{logits}) {{}}'
     )
     before, after = (
         onnx.parser.parse_graph(f'part () => () {{ {text} }}').node
-        for text in (_before(coding, long_side), _after(long_side, classes, cut))
+        for text in (_before(coding, long_side), _decode(decoder) + _after(long_side, decoder.shapes, with_logits))
     )
     graph = model.graph
     parts = dict(node=[*before, *graph.node, *after], input=ends.input, output=ends.output)
@@ -35,6 +39,8 @@ def add_frame(
         graph.ClearField(name)
         getattr(graph, name).extend(items)
     graph.ClearField('value_info')
+    for name, array in _decoder_weights(decoder).items():
+        graph.initializer.append(onnx.numpy_helper.from_array(np.ascontiguousarray(array), name))
 
 
 def _before(coding: ImageCoding, long_side: int | None) -> str:
@@ -46,13 +52,13 @@ def _before(coding: ImageCoding, long_side: int | None) -> str:
             f_gain = {_floats(255 / np.where(high > low, high - low, 1))}
             f_missing = IsNaN(f_values) f_raised = Max(f_values, f_low)
             f_clipped = Min(f_raised, f_high) f_shifted = Sub(f_clipped, f_low)
-            f_spread = Mul(f_shifted, f_gain) f_bands = Where(f_missing, f_nothing, f_spread)"""
+            f_spread = Mul(f_shifted, f_gain) f_channels = Where(f_missing, f_nothing, f_spread)"""
     else:
-        text += ' f_bands = Identity(f_values)'
-    copies = ', '.join(['f_bands'] * (coding.channels // coding.bands))
+        text += ' f_channels = Identity(f_values)'
+    copies = ', '.join(['f_channels'] * (coding.channels // coding.bands))
     text += f' f_image = {"Identity" if coding.bands > 1 else "Concat<axis=3>"}({copies})'
     if not long_side:
-        return f'{text} {CORE_INPUT} = Identity(f_image)'
+        return f'{text} {NETWORK_INPUT} = Identity(f_image)'
     return f"""{text}
         f_sides = Cast<to=11>(f_size) f_longer = ReduceMax(f_sides)
         f_wanted = Constant<value=double[1] {{{long_side}}}>() f_factor = Div(f_wanted, f_longer)
@@ -61,19 +67,48 @@ def _before(coding: ImageCoding, long_side: int | None) -> str:
         f_planes = Transpose<perm=[0, 3, 1, 2]>(f_image)
         {_resize('f_planes', 'f_scaled_size', 'f_small')}
         f_levels = {'Identity' if coding.low else 'Round'}(f_small)
-        {CORE_INPUT} = Transpose<perm=[0, 2, 3, 1]>(f_levels)"""
+        {NETWORK_INPUT} = Transpose<perm=[0, 2, 3, 1]>(f_levels)"""
 
 
-def _after(long_side: int | None, classes: int, cut: float) -> str:
-    text = (
-        _resize(CORE_OUTPUT, 'f_size', 'f_out') if long_side else f'f_out = Identity({CORE_OUTPUT})'
-    )
-    if classes > 2:
-        return f'{text} labels = ArgMax<axis=1, keepdims=0>(f_out) logits = Identity(f_out)'
+def _decoder_weights(decoder: Decoder) -> dict[str, np.ndarray]:
+    """As those of 1×1 convolutions."""
+    weights = {}
+    if decoder.weight is not None:
+        weights |= dict(f_weight=decoder.weight[:, :, None, None], f_bias=decoder.bias)
+    if decoder.components is not None:
+        weights |= dict(f_basis=decoder.components.T[:, :, None, None], f_offset=decoder.offset)
+    return weights
+
+
+def _decode(decoder: Decoder) -> str:
+    """From the network's output to `f_logits`, at the size of its input."""
+    text = f"""
+        f_zero = {_ints([0])} f_axis = {_ints([1])} f_own = {_ints([decoder.channels - decoder.extra])}
+        f_values_out = Slice({NETWORK_OUTPUT}, f_zero, f_own, f_axis)"""
+    if decoder.components is None:
+        text += ' f_padded = Identity(f_values_out)'
+    else:
+        projects = decoder.weight is not None
+        text += f"""
+            f_coefficients = {'Conv(f_values_out, f_weight, f_bias)' if projects else 'Identity(f_values_out)'}
+            f_by_shape = {_ints([-1, len(decoder.components), 0, 0])}
+            f_shapes = Reshape(f_coefficients, f_by_shape) f_patches = Conv(f_shapes, f_basis, f_offset)
+            f_pixels = DepthToSpace<blocksize={decoder.cell}>(f_patches)
+            f_by_image = {_ints([-1, decoder.shapes, 0, 0])} f_padded = Reshape(f_pixels, f_by_image)"""
     return f"""{text}
-        f_cut = {_floats([cut])} f_wins = Greater(f_out, f_cut) f_axis = {_ints([1])}
-        f_mask = Squeeze(f_wins, f_axis) labels = Cast<to=7>(f_mask)
-        f_halves = Constant<value=float[2, 1, 1] {{-0.5, 0.5}}>() logits = Mul(f_out, f_halves)"""
+        f_corner = {_ints([0, 0])} f_inside = Shape<start=1, end=3>({NETWORK_INPUT})
+        f_sides_axes = {_ints([2, 3])} f_logits = Slice(f_padded, f_corner, f_inside, f_sides_axes)"""
+
+
+def _after(long_side: int | None, shapes: int, with_logits: bool) -> str:
+    text = _resize('f_logits', 'f_size', 'f_out') if long_side else ' f_out = Identity(f_logits)'
+    if shapes > 1:
+        text += ' f_best = ArgMax<axis=1, keepdims=0>(f_out)'
+        logits = ' logits = Identity(f_out)'
+    else:
+        text += f' f_cut = {_floats([0])} f_wins = Greater(f_out, f_cut) f_best = Squeeze(f_wins, f_axis)'
+        logits = ' f_halves = Constant<value=float[2, 1, 1] {-0.5, 0.5}>() logits = Mul(f_out, f_halves)'
+    return f'{text} labels = Cast<to=2>(f_best){logits if with_logits else ""}'
 
 
 def _resize(source: str, size: str, out: str) -> str:
@@ -121,5 +156,5 @@ def _ints(values: list[int]) -> str:
     return f'Constant<value_ints={values}>()'
 
 
-def _floats(values: Any) -> str:
+def _floats(values: Iterable[float]) -> str:
     return f'Constant<value_floats=[{", ".join(f"{value:.12f}" for value in values)}]>()'

@@ -8,26 +8,27 @@ from typing import Any
 import numpy as np
 
 from ..shape import iou
+from ..shape.scores import Decoder, Scores
 from ..utils.errors import InputError
-from .onnx_frame import CORE_INPUT
-from .onnx_predictor import open_session
+from .onnx_backend import open_in_onnxruntime
+from .onnx_file import NETWORK_INPUT
 
 # The mean IoU between the int8 and the float32 masks that ends the search, and the least to keep.
 GOOD_AGREEMENT, LEAST_AGREEMENT = 0.97, 0.9
 OPERATORS = ['Conv', 'Add', 'Relu', 'MaxPool', 'Resize', 'Concat']
 
 
-def quantise(source: Path, target: Path, images: list[np.ndarray], cut: float) -> float:
+def quantise(source: Path, target: Path, images: list[np.ndarray], decoder: Decoder) -> float:
     """Write an int8 copy of the bare network, and return its agreement with float32.
 
     `images` are at the network's scale. Every other one sets the ranges, and the rest check them.
     """
     checked = images[1::2] or images
-    expected, best = list(_masks(source, checked, cut)), 0.0
+    expected, best = list(_masks(source, checked, decoder)), 0.0
     with tempfile.TemporaryDirectory() as folder:
         for candidate in _candidates(source, Path(folder), images[::2]):
             agreement = float(
-                np.mean(list(map(_agreement, _masks(candidate, checked, cut), expected)))
+                np.mean(list(map(_agreement, _masks(candidate, checked, decoder), expected)))
             )
             if agreement > best:
                 best = agreement
@@ -49,7 +50,7 @@ def _candidates(source: Path, folder: Path, images: list[np.ndarray]) -> Iterato
 
     class Images(quantization.CalibrationDataReader):
         def __init__(self) -> None:
-            self.feeds = ({CORE_INPUT: image[None]} for image in images)
+            self.feeds = ({NETWORK_INPUT: image[None]} for image in images)
 
         def get_next(self) -> dict[str, np.ndarray] | None:
             return next(self.feeds, None)
@@ -83,11 +84,11 @@ def _candidates(source: Path, folder: Path, images: list[np.ndarray]) -> Iterato
         yield candidate
 
 
-def _masks(path: Path, images: list[np.ndarray], cut: float) -> Iterator[np.ndarray]:
-    session = open_session(path)
+def _masks(path: Path, images: list[np.ndarray], decoder: Decoder) -> Iterator[np.ndarray]:
+    network = open_in_onnxruntime(path.read_bytes())
     for image in images:
-        [[scores]] = session.run(None, {CORE_INPUT: image[None]})
-        yield scores[0] > cut if len(scores) == 1 else scores.argmax(0)
+        labels = Scores(network(image[None])[0], image.shape[:2], decoder).labels(image.shape[:2])
+        yield labels.view(bool) if decoder.shapes == 1 else labels
 
 
 def _agreement(found: np.ndarray, expected: np.ndarray) -> float:

@@ -1,48 +1,105 @@
-"""A trained model, ready for images."""
+"""A trained model, ready for images. Only its back end knows PyTorch, or another runtime."""
 
-import functools
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from os import PathLike
-from pathlib import Path
-from typing import Any, overload
+from typing import TYPE_CHECKING, Protocol, cast, overload
 
 import numpy as np
-import torch
-from mmengine.config import Config
-from mmengine.dataset import Compose
-from mmseg.models import SegDataPreProcessor
 
-from ..datasets.image_coding import ImageCoding
-from ..datasets.images import swap_red_and_blue
-from ..datasets.tiff_rows import streamed_tiff
-from ..modelfile.agreement import inference_steps
-from ..modelfile.sources import CheckpointSource, read_checkpoint
-from ..modelfile.spec import ModelSpec
-from ..models.inference import (
-    Readout,
-    batch_size,
-    network_input,
-    padded_size,
-    scores_of,
-    takes_rgb,
-    windows_of,
+from ..datasets.images import (
+    Header,
+    Raster,
+    read_header,
+    read_image,
+    sample_rows,
+    swap_red_and_blue,
 )
-from ..models.scores import Scores
-from ..models.tiles import Spans
-from ..models.weights import dataset_meta_in
-from ..utils.config_files import config_scope
+from ..modelfile.spec import ModelSpec
+from ..shape.labels import Size
+from ..shape.masks import resize, size_for_long_side
+from ..shape.scores import Scores
+from ..shape.tiles import Spans, Tiling, blend_tiles
 from ..utils.errors import InputError
-from ..utils.precision import autocast
-from .inputs import ImageSource, pixels_of
-from .loading import build_model, ready_to_predict, usable_device
-from .prediction import Prediction, Prepared, TiledScores
+from ..utils.palette import full_palette
+from .inputs import ImageSource, raster_of
+from .prediction import Detections, Inferred, Prediction, Prepared, gather, prediction_of
+from .scale import Scale, input_size, tiling_for
 
-# Steps that read a file or need the truth.
-FILE_STEPS = ('LoadImageFromFile', 'LoadAnnotations', 'LoadMask', 'BoxShape')
-CROP_STEPS = ('CropInstance', 'CropShape')
+if TYPE_CHECKING:
+    from mmengine.config import Config
+    from torch import nn
+
+    from ..modelfile.checkpoint import CheckpointSource
+
 # A list is predicted this many images at a time, so that few are in memory.
 LIST_CHUNK = 16
+
+
+class Backend(Protocol):
+    """What runs a network.
+
+    Attributes:
+        classes: One name for each label that it gives.
+        takes_rgb: Whether its three channels are RGB, and not BGR.
+        steps: The steps of a test pipeline that has other ones than `ResizeLongSide`.
+        sizes_itself: Whether those steps, or the model, choose the input's size.
+    """
+
+    spec: ModelSpec
+    classes: list[str]
+    tiling: Tiling
+    takes_rgb: bool
+    steps: Callable[[np.ndarray], np.ndarray] | None
+    sizes_itself: bool
+
+    def batch_size(self, size: Size) -> int: ...
+
+    def run(self, images: Sequence[np.ndarray], size: Size) -> Sequence[Scores | Detections]:
+        """For images (h, w, C) from 0 to 255, which it pads to `size`."""
+
+
+def load(model: str | PathLike[str], device: str | None = None) -> 'Predictor':
+    """Open a trained model. This runs no code from the file, and reads no other file.
+
+    Args:
+        model: The path of a `model.safetensors`, or `hf://owner/name` for one on the Hugging Face
+            hub. A training checkpoint works too, and so does a file from `mmpca export`, which
+            needs neither PyTorch nor OpenMMLab.
+        device: Such as `cpu` or `cuda:0`. By default CUDA if there is one, but for an exported
+            file the CPU.
+
+    Returns:
+        A `Predictor`, for a semantic or an instance model.
+
+    Example:
+        >>> model = mmpca.load('work_dirs/my_data/model.safetensors')
+        >>> model.classes
+        ['background', 'foreground']
+        >>> model.predict('photo.jpg').labels.shape
+        (480, 640)
+    """
+    if str(model).lower().endswith('.onnx'):
+        from .onnx_backend import OnnxBackend
+
+        return Predictor.of(OnnxBackend(model, device))
+    from .torch_backend import open_model_file
+
+    return Predictor.of(open_model_file(model, device))
+
+
+def open_predictor(
+    model: str | PathLike[str],
+    checkpoint: 'CheckpointSource | None' = None,
+    device: str | None = None,
+    changes: Mapping[str, object] | None = None,
+) -> 'Predictor':
+    """As a command names it: a model, or a config and its `checkpoint`, with `changes` to it."""
+    if checkpoint is None and not changes:
+        return load(model, device)
+    from .torch_backend import open_changed
+
+    return Predictor.of(open_changed(model, checkpoint, device, dict(changes or {})))
 
 
 class Predictor:
@@ -51,11 +108,12 @@ class Predictor:
     Args:
         config: The config that the model was trained with.
         checkpoint: Its weights: a path or a URL.
-        device: Such as `cpu` or `cuda:0`. By default, a GPU if there is one.
+        device: Such as `cpu` or `cuda:0`. By default CUDA if there is one, and else the CPU.
 
     Attributes:
         classes: The name of each class number, background first.
         palette: An RGB colour for each class, (K, 3).
+        scale: What `predict` takes for its `scale` if it is given none.
 
     Example:
         >>> predictor = Predictor(Config.fromfile('my.py'), 'epoch_50.pth')
@@ -64,36 +122,54 @@ class Predictor:
     """
 
     def __init__(
-        self, config: Config, checkpoint: CheckpointSource | None, device: str | None = None
+        self, config: 'Config', checkpoint: 'CheckpointSource | None', device: str | None = None
     ) -> None:
-        *self.steps, self.packing = image_steps(config)
-        loaded = None if checkpoint is None else read_checkpoint(checkpoint)
-        meta = dataset_meta_in(loaded.content) if loaded else {}
-        self.coding = ImageCoding(**meta.get('photo_coding', {}))
-        model = build_model(config, loaded)
-        self.classes = self._classes(model)
+        from .torch_backend import open_config
+
+        self._use(open_config(config, checkpoint, device))
+
+    @classmethod
+    def of(cls, backend: Backend) -> 'Predictor':
+        predictor = cls.__new__(cls)
+        predictor._use(backend)
+        return predictor
+
+    def _use(self, backend: Backend) -> None:
+        self.backend, self.spec, self.classes = backend, backend.spec, backend.classes
         if len(self.classes) > 256:
             raise InputError(f'A mask holds up to 256 classes, not {len(self.classes)}.')
-        self.palette = self._palette(meta)
-        self.model = ready_to_predict(
-            model, usable_device(device), **ModelSpec.from_config(config, {}).precision
-        )
-        # At the images' own scale, windows can be cut straight from the image or from its file.
-        self.streams = not self.steps and type(model.data_preprocessor) is SegDataPreProcessor
+        # An MMDet model's palette has no background, and is seldom meant for masks.
+        own_colours = self.spec.palette if self.spec.scope == 'mmseg' else []
+        self.coding, self.palette = self.spec.coding, full_palette(len(self.classes), own_colours)
+        self.scale: Scale = None
+
+    @property
+    def model(self) -> 'nn.Module':
+        """The network in PyTorch."""
+        if not hasattr(self.backend, 'model'):
+            raise InputError('An exported file can only predict: give its model.safetensors.')
+        return self.backend.model
 
     @overload
-    def predict(self, images: ImageSource) -> Prediction: ...
+    def predict(self, images: ImageSource, *, scale: Scale = None) -> Prediction: ...
 
     @overload
-    def predict(self, images: list[Any] | tuple[Any, ...]) -> list[Prediction]: ...
+    def predict(
+        self, images: Sequence[ImageSource], *, scale: Scale = None
+    ) -> list[Prediction]: ...
 
-    def predict(self, images: Any) -> Prediction | list[Prediction]:
+    def predict(
+        self, images: ImageSource | Sequence[ImageSource], *, scale: Scale = None
+    ) -> Prediction | list[Prediction]:
         """Segment an image, or each of a list of images.
 
         Args:
             images: A path, a PIL image, or an array of shape (H, W) or (H, W, C) in RGB order.
                 An array holds uint8 values or floats from 0 to 1, and its alpha is ignored. A
-                model trained on deeper images or other bands takes values like theirs.
+                model trained on deeper images or other channels takes values like theirs.
+            scale: For an image far larger than the training images: `scene` keeps their zoom,
+                `photo` shrinks it to their size, and a number resizes it by that factor. It is
+                needed only where the image does not show which it is.
 
         Returns:
             A `Prediction` at the image's size, or a list of them for a list.
@@ -103,117 +179,135 @@ class Predictor:
             >>> result.labels.shape, result.probabilities.shape
             ((480, 640), (2, 480, 640))
         """
-        if not isinstance(images, list | tuple):
-            return self.predict([images])[0]
+        is_list = isinstance(images, list | tuple)
+        listed = cast(Sequence[ImageSource], images if is_list else [images])
         results: list[Prediction] = []
-        for start in range(0, len(images), LIST_CHUNK):
-            prepared = [self.prepare(image) for image in images[start : start + LIST_CHUNK]]
-            results += map(self.finish, self.infer(prepared), (each.size for each in prepared))
-        return results
+        for start in range(0, len(listed), LIST_CHUNK):
+            prepared = [self.prepare(each, scale=scale) for each in listed[start:][:LIST_CHUNK]]
+            results += map(self.finish, self.infer(prepared))
+        return results if is_list else results[0]
 
-    def __call__(self, image: ImageSource) -> np.ndarray:
-        """The same as `predict(image).labels`."""
-        return self.predict(image).labels
+    def __call__(self, image: ImageSource, *, scale: Scale = None) -> np.ndarray:
+        """The same as `predict(image).labels`, but it keeps nothing else of a large image."""
+        [inferred] = self.infer([self.prepare(image, scale=scale)], probabilities=False)
+        return self.finish(inferred).labels
 
-    def prepare(self, image: ImageSource, name: object = None) -> Prepared:
-        """The first of the three steps of `predict`. It and `finish` may run in other threads."""
-        is_path = isinstance(image, str | PathLike)
-        name = name or (image if is_path else 'The image')
-        rows = streamed_tiff(Path(image)) if is_path and self.streams else None  # type: ignore[arg-type]
-        pixels: Any = rows or pixels_of(image, self.coding)
-        if self.streams and self._windows(pixels.shape[:2]):
-            return Prepared(pixels.shape[:2], None, pixels, name)
-        return Prepared(pixels.shape[:2], self.scaled_input(pixels[:], name), None, name)
+    def prepare(
+        self,
+        image: ImageSource | Raster,
+        name: object = None,
+        *,
+        header: Header | None = None,
+        scale: Scale = None,
+    ) -> Prepared:
+        """The first of the three steps of `predict`. It and `finish` may run in other threads.
 
-    @torch.no_grad()
-    def infer(self, prepared: Sequence[Prepared]) -> list[Any]:
-        """Only inputs that pad to the same size share a batch, so a result is independent of it."""
-        results: dict[int, Any] = {}
-        by_size = defaultdict(list)
-        for index, each in enumerate(prepared):
-            if each.input is None:
-                results[index] = TiledScores(functools.partial(self._bands, each), each.size)
-            else:
-                by_size[padded_size(self.model, each.input.shape[:2])].append(index)
-        for size, indices in by_size.items():
-            count = batch_size(self.model, size)
-            for batch in (
-                indices[start : start + count] for start in range(0, len(indices), count)
-            ):
-                images = [prepared[index].input for index in batch]
-                inputs = [network_input(self.model, torch.from_numpy(i)[None]) for i in images]
-                with autocast(self.model):
-                    joined = inputs[0] if len(inputs) == 1 else torch.cat(inputs)
-                    scores = scores_of(self.model, joined, [each.shape[:2] for each in images])
-                results.update(zip(batch, scores, strict=True))
+        `name` and `header` are those of the file, for an image that has been read already.
+        """
+        scale = self.scale if scale is None else scale
+        if isinstance(image, str | PathLike):
+            path, name, header = str(image), name or image, read_header(image)
+            if header.slices > 1 and not self.coding.paged:
+                raise InputError(
+                    f'{path} is a stack of {header.slices} slices: give them as a list of arrays, '
+                    'or use `mmpca predict`.'
+                )
+            if header.by_rows and self._is_tiled_at_own_scale(header, scale, name):
+                self.coding.check_range(sample_rows(path), name)
+                return Prepared(header.size, None, lambda rows: read_image(path, rows=rows), name)
+            image = read_image(path)
+        name, (pixels, valid) = name or 'The image', raster_of(image, self.coding)
+        self.coding.check_range(Raster(pixels, valid), name)
+        size = pixels.shape[0], pixels.shape[1]
+        header = header._replace(size=size) if header else Header(size, 1)
+        if self._is_tiled_at_own_scale(header, scale, name):
+            return Prepared(size, None, lambda rows: Raster(pixels[rows]), name, valid)
+        scaled = self.scaled_input(pixels, name, self._input_size(header, scale, name))
+        return Prepared(size, scaled, None, name, valid)
+
+    def infer(self, prepared: Sequence[Prepared], probabilities: bool = True) -> list[Inferred]:
+        """The only step on the device. Without `probabilities`, a tiled image keeps only labels.
+
+        Only inputs that pad to the same size share a batch, so a result is independent of it.
+        """
+        results: dict[int, Inferred] = {}
+        whole: dict[Size, dict[int, np.ndarray]] = defaultdict(dict)
+        for index, image in enumerate(prepared):
+            if spans := self._spans(image.input_size):
+                results[index] = self._in_tiles(image, spans, probabilities)
+            elif image.input is not None:
+                whole[self.backend.tiling.padded(image.input_size)][index] = image.input
+        for size, inputs in whole.items():
+            for index, scores in zip(inputs, self._run([*inputs.values()], size), strict=True):
+                results[index] = Inferred(prepared[index].size, scores, prepared[index].valid)
         return [results[index] for index in range(len(prepared))]
 
-    def finish(self, scores: Any, shape: tuple[int, ...]) -> Prediction:
-        """From what `infer` gave to the result for an image of this shape."""
-        size = shape[:2]
-        return Prediction(scores.labels(size, by_area=True), lambda: scores.probabilities(size))
+    def finish(self, inferred: Inferred, size: Sequence[int] | None = None) -> Prediction:
+        """The last step. A semantic model can give its result at any other `size` too."""
+        if size is not None and isinstance(inferred.scores, Scores) and size != inferred.size:
+            inferred = Inferred((size[0], size[1]), inferred.scores)
+        return prediction_of(inferred)
 
-    def scaled_input(self, pixels: np.ndarray, name: object) -> Any:
-        """(H, W, C), at the network's scale and in its channel order."""
+    def scaled_input(
+        self, pixels: np.ndarray, name: object, size: Size | None = None
+    ) -> np.ndarray:
+        """Stored values as the network takes them: in its channel order, and resized.
+
+        Without a `size`, they are resized as the training images were.
+        """
         image = self.coding.encode(pixels, name)
-        if self.steps:
-            size = image.shape[:2]
-            image = Compose(self.steps)(dict(img=image, img_shape=size, ori_shape=size))['img']  # type: ignore[index]
-        if takes_rgb(self.model) and image.shape[2] == 3:
+        if self.backend.steps:
+            image = self.backend.steps(image)
+        elif size is None and self.spec.long_side:
+            size = size_for_long_side(image.shape, self.spec.long_side)
+        if size is not None and size != image.shape[:2]:
+            image = resize(image, size)
+        if self.backend.takes_rgb and image.shape[2] == 3:
             return swap_red_and_blue(image)
         return np.require(image, requirements=('C', 'W'))
 
-    def _windows(self, size: tuple[int, ...]) -> tuple[Spans, Spans] | None:
-        return windows_of(self.model, padded_size(self.model, size))
+    def _input_size(self, header: Header, scale: Scale, name: object) -> Size | None:
+        if not self.backend.sizes_itself:
+            return input_size(self.spec, header, scale, name)
+        if scale not in (None, 'photo'):
+            raise InputError("This model's test pipeline sets the scale: leave that option out.")
+        return None
 
-    def _bands(self, image: Prepared) -> Iterator[Scores]:
-        """The scores of an image that takes several windows, from the top down."""
-        height, width = image.size
-        readout = Readout(self.model, self._windows(image.size))
-        read_rows = functools.lru_cache(1)(lambda top, bottom: image.pixels[top:bottom])
-
-        def read(rows: slice, columns: slice) -> torch.Tensor:
-            window = self.scaled_input(read_rows(rows.start, rows.stop)[:, columns], image.name)
-            size = rows.stop - rows.start, columns.stop - columns.start
-            return network_input(self.model, torch.from_numpy(window)[None], size)
-
-        with torch.no_grad(), autocast(self.model):
-            for top, band in readout.bands(read):
-                yield readout.scores(band, (min(band.shape[1] * readout.cell, height - top), width))
-
-    def _classes(self, model: Any) -> list[str]:
-        count = max(2, model.num_classes)
-        names = list(model.dataset_meta.get('classes') or [])[:count]
-        return names + [f'class_{label}' for label in range(len(names), count)]
-
-    def _palette(self, meta: dict[str, Any]) -> np.ndarray:
-        palette = np.random.default_rng(0).integers(0, 256, (len(self.classes), 3), np.uint8)
-        for label, colour in enumerate(list(meta.get('palette') or [])[: len(palette)]):
-            palette[label] = colour
-        return palette
-
-
-def takes_mask(config: Config) -> bool:
-    """Whether the model is a denoiser that sees the photo."""
-    return any(step['type'] == 'LoadNoisyMask' for step in inference_steps(config))
-
-
-def image_steps(config: Config) -> list[Any]:
-    """The steps that `test` runs on an image. The last one packs it for the model."""
-    steps = inference_steps(config)
-    names = [getattr(s['type'], '__name__', s['type']).rpartition('.')[2] for s in steps]
-    if not steps:
-        raise InputError('The config has no test pipeline: give it a test_dataloader.')
-    if set(names) & set(CROP_STEPS):
-        raise InputError(
-            'This model segments crops of objects, not whole images: join it to a detector with '
-            '`mmpca join`.'
+    def _is_tiled_at_own_scale(self, header: Header, scale: Scale, name: object) -> bool:
+        return self._input_size(header, scale, name) == header.size and bool(
+            self._spans(header.size)
         )
-    if takes_mask(config):
-        raise InputError(
-            'This model is a denoiser, and needs a mask with each photo: run `mmpca denoise MODEL '
-            'MASKS --photos PHOTOS`.'
-        )
-    with config_scope(config):
-        kept = [step for step, name in zip(steps, names, strict=True) if name not in FILE_STEPS]
-        return Compose(kept).transforms
+
+    def _spans(self, size: Size) -> tuple[Spans, Spans] | None:
+        tiling = tiling_for(self.spec, self.backend.tiling, size)
+        return tiling.spans(tiling.padded(size))
+
+    def _run(self, images: Sequence[np.ndarray], size: Size) -> Iterator[Scores | Detections]:
+        count = self.backend.batch_size(size)
+        for start in range(0, len(images), count):
+            yield from self.backend.run(images[start : start + count], size)
+
+    def _in_tiles(self, image: Prepared, spans: tuple[Spans, Spans], keep_scores: bool) -> Inferred:
+        valid = image.valid
+
+        def run(rows: slice, columns: list[slice]) -> Iterator[Scores]:
+            nonlocal valid
+            if image.rows is None:
+                inputs = cast(np.ndarray, image.input)[rows]
+            else:
+                pixels, has_data = image.rows(rows)
+                inputs = self.scaled_input(pixels, image.name, pixels.shape[:2])
+                if has_data is not None:
+                    valid = np.ones(image.size, bool) if valid is None else valid
+                    valid[rows] = has_data
+            tiles = [inputs[:, each] for each in columns]
+            return cast(Iterator[Scores], self._run(tiles, (spans[0].length, spans[1].length)))
+
+        chunks = blend_tiles(run, *spans, image.input_size)
+        return gather(chunks, image.input_size, image.size, keep_scores)._replace(valid=valid)
+
+
+def takes_mask(config: 'Config') -> bool:  # SHIM
+    from ..utils.config_parts import InputKind, input_kind
+
+    return input_kind(config) is InputKind.IMAGE_AND_MASK

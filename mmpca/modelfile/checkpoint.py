@@ -14,7 +14,9 @@ from torch import nn
 
 from ..datasets.num_classes import copy_num_classes
 from ..utils.atomic import write_atomic
-from ..utils.config_parts import Part
+from ..utils.config_files import read_config
+from ..utils.config_options import change_config
+from ..utils.config_parts import Part, type_name
 from ..utils.errors import InputError
 from ..utils.model_format import KEY
 from ..utils.weights import checkpoint_weights
@@ -62,10 +64,13 @@ class Checkpoint:
         """The config that it describes, for the commands that read data."""
         spec = self.require_spec()
         spec.require_safe(self.source)
-        return spec.to_config()
+        config = spec.to_config()
+        use_own_segmentor(config.model)
+        return config
 
     def adapt(self, model: Part) -> None:
         """Give a model's config the numbers of classes that training took from its data."""
+        use_own_segmentor(model)
         if self.spec:
             copy_num_classes(self.spec.model, model)
 
@@ -77,7 +82,31 @@ def read_checkpoint(checkpoint: CheckpointSource) -> Checkpoint:
     """From a path, a URL or `hf://owner/name`."""
     if isinstance(checkpoint, Checkpoint):
         return checkpoint
-    return Checkpoint(str(checkpoint), CheckpointLoader.load_checkpoint(str(checkpoint), 'cpu'))
+    return Checkpoint(
+        str(checkpoint), CheckpointLoader.load_checkpoint(str(checkpoint), 'cpu', 'silent')
+    )
+
+
+def read_model(
+    model: str | PathLike[str], checkpoint: CheckpointSource | None, changes: dict[str, object]
+) -> tuple[Config, Checkpoint]:
+    """The config and the weights of a model file, or of a config file and its `checkpoint`."""
+    if str(model).lower().endswith('.onnx'):
+        raise InputError(
+            'An ONNX file serves only `mmpca predict FILE IMAGES`, with no --cfg-options.'
+        )
+    if checkpoint is not None:
+        return read_config(str(model), changes), read_checkpoint(checkpoint)
+    loaded = read_checkpoint(model)
+    config = loaded.config()
+    change_config(config, changes)
+    return config, loaded
+
+
+def use_own_segmentor(model: Part) -> None:
+    """So that with any head, `test` gives the masks that `predict` gives."""
+    if type_name(model) == 'EncoderDecoder':
+        model['type'] = 'mmseg.PCASegmentor'
 
 
 def write_model_file(path: Path, model: nn.Module, spec: ModelSpec) -> None:

@@ -16,12 +16,15 @@ import numpy as np
 
 from .. import __version__
 from ..datasets.image_coding import ImageCoding
+from ..datasets.images import MAX_CHANNELS
 from ..utils.config_parts import (
     CONVERTED_KEYS,
+    InputKind,
     Part,
     dataset_of,
     hooks_of,
     inference_steps,
+    input_kind,
     type_name,
 )
 from ..utils.errors import InputError
@@ -40,13 +43,11 @@ LAYOUT_KEYS = (
     'type', 'split', 'data_prefix', 'img_suffix', 'seg_map_suffix', 'noises', 'aligned',
     'test_mode', 'pipeline',
 )  # fmt: skip
-# These steps read a file, need the truth, or pack the result. The others change the image.
-BOOKKEEPING_STEPS = (
-    'LoadImageFromFile', 'LoadPhoto', 'LoadAnnotations', 'LoadMask', 'BoxShape', 'PackSegInputs',
-)  # fmt: skip
-MAX_CHANNELS = 16
+# These steps read a file or need the truth.
+FILE_STEPS = ('LoadImageFromFile', 'LoadPhoto', 'LoadAnnotations', 'LoadMask', 'BoxShape')
 
 Byte = Annotated[int, msgspec.Meta(ge=0, le=255)]
+Colour = Annotated[list[Byte], msgspec.Meta(min_length=3, max_length=3)]
 Side = Annotated[int, msgspec.Meta(ge=1, le=16384)]
 
 
@@ -79,9 +80,7 @@ class ModelSpec:
     metric_long_side: Side | None = None
     precision: Precision = field(default_factory=lambda: Precision())
     classes: list[str] = field(default_factory=list)
-    palette: list[Annotated[list[Byte], msgspec.Meta(min_length=3, max_length=3)]] = field(
-        default_factory=list
-    )
+    palette: list[Colour] = field(default_factory=list)
     coding: ImageCoding = field(default_factory=ImageCoding)
     mask_coding: dict[str, Any] = field(default_factory=dict)
     shape_digests: list[str] = field(default_factory=list)
@@ -181,9 +180,13 @@ class ModelSpec:
         return list(self.dataset.get('pipeline', ()))
 
     @property
+    def input_kind(self) -> InputKind:
+        return input_kind({'test_dataloader': {'dataset': self.dataset}})  # type: ignore[arg-type]
+
+    @property
     def image_steps(self) -> list[Part]:
-        """The steps of the test pipeline that change an image."""
-        return [step for step in self.pipeline if type_name(step) not in BOOKKEEPING_STEPS]
+        """The steps of the test pipeline that change an image. The last step only packs it."""
+        return [step for step in self.pipeline[:-1] if type_name(step) not in FILE_STEPS]
 
     @property
     def long_side(self) -> int | None:
@@ -241,6 +244,9 @@ def _check_coding(coding: ImageCoding) -> None:
     has_ranges = ranges.shape[1] == (0 if coding.depth in (None, '8-bit') else coding.bands)
     if not (1 <= coding.bands <= MAX_CHANNELS and has_ranges and np.isfinite(ranges).all()):
         raise ValueError('photo_coding does not give one range for each of 1 to 16 channels')
+    sizes_fit = np.shape(coding.sizes) in ((0,), (3, 2)) and np.all(np.greater(coding.sizes, 0))
+    if not (sizes_fit and len(coding.levels) in (0, 2) and 0 < (coding.pixel_size or 1) < np.inf):
+        raise ValueError("photo_coding does not give the training images' sizes and levels")
 
 
 def _data_options(test: Part, train: Part) -> Part:

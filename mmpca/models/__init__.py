@@ -1,16 +1,8 @@
-"""Heads, losses and backbones. Importing this package registers them."""
+"""Segmentors, heads, backbones and losses. Importing this package registers them."""
 
-from . import (  # noqa: F401
-    bilinear_head,
-    channels,
-    cross_entropy,
-    gated_head,
-    mae_head,
-    parallel_backbones,
-    refined_head,
-    timm_backbone,
-)
+from . import backbones, cross_entropy, gated_head, peer_heads, refined_head, timm_backbone  # noqa: F401
 from .iou_loss import IoULoss
 from .pca_head import PCADecodeHead
+from .segmentor import PCASegmentor
 
-__all__ = ['IoULoss', 'PCADecodeHead']
+__all__ = ['IoULoss', 'PCADecodeHead', 'PCASegmentor']

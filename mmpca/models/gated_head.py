@@ -17,24 +17,11 @@ OPEN_GATE = 0.6
 
 
 @MODELS.register_module()
-class KeepInput(BaseModule):
-    """Runs `backbone` on the input made `shrink` times smaller, and appends the input itself."""
-
-    def __init__(self, backbone: dict[str, Any], shrink: int = 1) -> None:
-        super().__init__()
-        self.backbone = MODELS.build(backbone)
-        self.shrink = shrink
-
-    def forward(self, masks: torch.Tensor) -> tuple[torch.Tensor, ...]:
-        return (*self.backbone(F.avg_pool2d(masks, self.shrink)), masks)
-
-
-@MODELS.register_module()
 class GatedPCAHead(PCADecodeHead):
     """Decodes a shape and two gates, which weigh the noisy mask and a blurred copy of it.
 
     Most noises leave much of the outline exact, and a few coefficients could not draw it again to
-    the pixel. It needs a `KeepInput` backbone, whose last band is the mask, and takes the options
+    the pixel. It needs a `KeepInput` backbone, whose last channel is the mask, and takes the options
     of `PCADecodeHead`.
     """
 

@@ -6,19 +6,22 @@ from typing import Any
 
 import torch
 from mmseg.models.decode_heads.decode_head import BaseDecodeHead
+from mmseg.structures import SegDataSample
 from mmseg.utils import SampleList
 
+from ..shape.scores import Scores
 from ..utils.errors import InputError, first_few
 from ..utils.weights import LoadedWeights
 from .chunked_loss import chunked_losses, count_right, losses_of, percent, suits_chunks
 from .head_basis import HeadBasis
 from .patch_grid import infer_stride, plain_size
-from .seg_samples import predict_samples
+from .segmentor import PCASegmentor
 
 DEFAULT_LOSSES = (dict(type='IoULoss'), dict(type='MeanCrossEntropy'))
 FUSION_CHANNELS = 96
-# Reading a tensor makes the host wait for the GPU, so labels are checked only this often.
-LABEL_CHECK_STEPS = 50
+
+# One for each feature map.
+Numbers = int | Sequence[int]
 
 
 class GridHead(BaseDecodeHead):
@@ -27,17 +30,18 @@ class GridHead(BaseDecodeHead):
     MMSeg's base class would stretch the logits to that size, which shifts a grid that overhangs.
     """
 
-    takes_image_size = True
-    predict_samples = staticmethod(predict_samples)
+    # What an `EncoderDecoder` with this head becomes.
+    segmentor_class = PCASegmentor
+    takes_image_size = True  # SHIM
     basis: HeadBasis
     stride: torch.Tensor
 
     def __init__(
         self,
-        in_channels: int | Sequence[int],
+        in_channels: Numbers,
         num_classes: int,
-        in_index: int | Sequence[int] = -1,
-        feature_stride: int | Sequence[int] | None = None,
+        in_index: Numbers = -1,
+        feature_stride: Numbers | None = None,
         channels: int | None = None,
         **kwargs: Any,
     ) -> None:
@@ -58,27 +62,25 @@ class GridHead(BaseDecodeHead):
         # Kept from training, because a very small image fits several strides. 0 is unknown.
         self.register_buffer('stride', torch.tensor([0] * len(widths) if fused else 0))
         self.loaded = LoadedWeights(self)
-        self._stored: list[int] | None = None  # a copy of `stride` on the host
-        self._steps, self._highest_label = 0, torch.tensor(0)
 
     @property
     def known_strides(self) -> list[int] | None:
         """Those of the config, or else those that training found."""
         if self.feature_stride:
             return listed(self.feature_stride)
-        if not (self._stored and self._stored[0]):  # EMA fills the buffer in place
-            self._stored = self.stride.reshape(-1).tolist()
-        return self._stored if self._stored[0] else None
+        stored = self.stride.reshape(-1).tolist()
+        return stored if stored[0] else None
 
     def loss(
-        self, inputs: Sequence[torch.Tensor], batch_data_samples: SampleList, train_cfg: Any = None
+        self,
+        inputs: Sequence[torch.Tensor],
+        batch_data_samples: SampleList,
+        train_cfg: object = None,
     ) -> dict[str, torch.Tensor]:
         labels = self._stack_batch_gt(batch_data_samples)
         size = tuple(labels.shape[2:])
-        if (strides := self.strides(inputs, size)) != self._stored:
-            self.stride.copy_(torch.tensor(strides).view_as(self.stride))
-            self._stored = strides
-        labels = self._valid(labels)
+        self.stride.copy_(torch.tensor(self.strides(inputs, size)).view_as(self.stride))
+        self._check_labels(labels)
         self.mark_trained()
         if suits_chunks(self, labels):
             return chunked_losses(self, inputs, labels)
@@ -89,15 +91,18 @@ class GridHead(BaseDecodeHead):
         self.basis.trained_on, self.loaded.absent = True, None
 
     def predict(
-        self, inputs: Sequence[torch.Tensor], batch_img_metas: list[dict], test_cfg: Any = None
+        self, inputs: Sequence[torch.Tensor], batch_img_metas: list[dict], test_cfg: object = None
     ) -> torch.Tensor:
         self.loaded.require_all()
         meta = batch_img_metas[0]
-        # A sliding window marks itself with a torch.Size, and leaves pad_shape stale.
-        is_window = isinstance(meta['img_shape'], torch.Size)
+        # A tile marks itself with a torch.Size, and leaves pad_shape stale.
+        is_tile = isinstance(meta['img_shape'], torch.Size)
         return self(
-            inputs, meta['img_shape'] if is_window else meta.get('pad_shape', meta['img_shape'])
+            inputs, meta['img_shape'] if is_tile else meta.get('pad_shape', meta['img_shape'])
         )
+
+    def add_results(self, sample: SegDataSample, scores: Scores) -> None:
+        """For a head that finds more than the labels, which `sample` has by now."""
 
     def strides(self, inputs: Sequence[torch.Tensor], size: tuple[int, ...] | None) -> list[int]:
         """The stride of each map that the head reads, for images of `size`."""
@@ -132,35 +137,17 @@ class GridHead(BaseDecodeHead):
                 )
         return [inputs[index] for index in indices]
 
-    def _valid(self, labels: torch.Tensor) -> torch.Tensor:
-        """Labels past the last class are ignored until the next check, which stops the run."""
-        counted = labels * (labels != self.ignore_index)
-        self._highest_label = torch.maximum(self._highest_label, counted.max())
-        if self._steps % LABEL_CHECK_STEPS == 0:
-            self._check_labels()
-        self._steps += 1
-        return labels.masked_fill(labels >= self.num_classes, self.ignore_index)
-
-    def _check_labels(self) -> None:
-        if (highest := int(self._highest_label)) >= self.num_classes:
+    def _check_labels(self, labels: torch.Tensor) -> None:
+        if (highest := int((labels * (labels != self.ignore_index)).max())) >= self.num_classes:
             raise InputError(
                 f'A training mask holds the label {highest}, but num_classes={self.num_classes}: '
                 'raise num_classes, or set ignore_index if that label means "unlabelled".'
             )
 
-    def _save_to_state_dict(self, *args: Any, **kwargs: Any) -> None:
-        if self._steps:
-            self._check_labels()
-        super()._save_to_state_dict(*args, **kwargs)
-
-    def _load_from_state_dict(self, *args: Any, **kwargs: Any) -> None:
-        self._stored = None
-        super()._load_from_state_dict(*args, **kwargs)
-
     def _losses(self, logits: torch.Tensor, labels: torch.Tensor) -> dict[str, torch.Tensor]:
         # The base class would copy the logits to resize them, and sort them for the accuracy.
         weight = None if self.sampler is None else self.sampler.sample(logits, labels)
-        losses: dict[str, Any] = {}
+        losses: dict[str, torch.Tensor] = {}
         for loss in losses_of(self):
             value = loss(logits, labels[:, 0], weight=weight, ignore_index=self.ignore_index)
             losses[loss.loss_name] = losses.get(loss.loss_name, 0) + value
@@ -168,12 +155,17 @@ class GridHead(BaseDecodeHead):
         return losses
 
 
-def listed(numbers: int | Sequence[int]) -> list[int]:
+def listed(numbers: Numbers) -> list[int]:
     return [numbers] if isinstance(numbers, int) else list(numbers)
 
 
 def _check_options(
-    in_channels: Any, in_index: Any, strides: Any, channels: Any, num_classes: int, others: dict
+    in_channels: Numbers,
+    in_index: Numbers,
+    strides: Numbers | None,
+    channels: int | None,
+    num_classes: int,
+    others: dict,
 ) -> None:
     given = [option for option in (in_channels, in_index, strides) if option is not None]
     lengths = {None if isinstance(option, int) else len(option) for option in given}

@@ -10,7 +10,6 @@ from mmengine.logging import print_log
 from ..shape import ShapeBasis, general_basis
 from ..shape.fitting import check_basis_size
 from ..shape.general import GENERAL_COMPONENTS
-from ..shape.winners import Winners
 from ..utils.errors import InputError
 from ..utils.weights import absent_weights
 
@@ -38,8 +37,7 @@ class HeadBasis(ShapeBasis):
         self.file = None if file is None else Path(file).expanduser()
         self.from_checkpoint = False
         self.trained_on = False
-        self._logged = False
-        self._winners: Winners | None = None
+        self._is_settled = False
         # A source that is missing is no error yet: a checkpoint may still make it needless.
         if self.file is not None and self.file.exists():
             self._load_file(self.file)
@@ -68,8 +66,8 @@ class HeadBasis(ShapeBasis):
         self.origin_code.fill_(ORIGINS.index(origin))
 
     def settle(self) -> None:
-        """Before the first use: fail if the basis never arrived, and else log its source."""
-        if self._logged:
+        """Before the first use: fail if the basis never arrived, and in training log its source."""
+        if self._is_settled:
             return
         if self.source == 'general':
             if self.file is not None:
@@ -82,20 +80,9 @@ class HeadBasis(ShapeBasis):
             'file': f'the basis in {self.file}',
             'checkpoint': f"the checkpoint's basis (origin: {self.origin})",
         }[self.source]
-        print_log(f'The head uses {source}: {self.extra_repr()}.', logger='current')
-        self._logged = True
-
-    def winners(self) -> Winners:
-        """Made again only when the components have changed."""
-        self.settle()
-        known = self._winners
-        if (
-            not known
-            or known.components.device != self.mean.device
-            or not known.components.equal(self.components)
-        ):
-            self._winners = known = Winners(self.components.clone())
-        return known
+        if self.training:
+            print_log(f'The head uses {source}: {self.extra_repr()}.', logger='current')
+        self._is_settled = True
 
     def _load_file(self, file: Path) -> None:
         basis = ShapeBasis.load(file)
@@ -119,4 +106,4 @@ class HeadBasis(ShapeBasis):
             )
         super()._load_from_state_dict(state_dict, prefix, *args, **kwargs)
         if not absent:
-            self.from_checkpoint, self._logged = True, False
+            self.from_checkpoint, self._is_settled = True, False

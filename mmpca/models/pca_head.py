@@ -9,16 +9,19 @@ from mmseg.registry import MODELS
 from torch import nn
 
 from ..shape.basis import THRESHOLD
+from ..shape.masks import to_numpy
+from ..shape.scores import Decoder
 from ..shape.patches import grid_size
 from ..utils.precision import full_precision
-from .attention import ResidualSelfAttention
-from .fusion import LevelFusion
+from .layers import LevelFusion, ResidualSelfAttention
 from .grid_head import GridHead, listed
 from .head_basis import HeadBasis
 from .patch_grid import plain_size, to_patch_grid
 
 # Patch size and components.
 PAPER_BASIS, FUSED_BASIS = (32, 64), (8, 16)
+
+Size = tuple[int, ...]
 
 
 @MODELS.register_module()
@@ -70,13 +73,13 @@ class PCADecodeHead(GridHead):
         self._predict_shapes(1 if num_classes == 2 else num_classes)
 
     def forward(
-        self, inputs: Sequence[torch.Tensor], size: tuple[int, ...] | None = None
+        self, inputs: Sequence[torch.Tensor], size: Size | None = None
     ) -> torch.Tensor:
         """Logits (N, K, H, W) for images of `size`, or with no size for the whole grid."""
         size = None if size is None else plain_size(size[:2])
         return self.decode(self.coefficients(inputs, size), size)
 
-    def features(self, inputs: Sequence[torch.Tensor], size: Any = None) -> torch.Tensor:
+    def features(self, inputs: Sequence[torch.Tensor], size: Size | None = None) -> torch.Tensor:
         """The backbone's outputs to one vector for each patch, (N, C, h, w)."""
         levels, strides = self.levels(inputs), self.strides(inputs, size)
         size = size or tuple(side * strides[0] for side in plain_size(levels[0].shape))
@@ -90,7 +93,7 @@ class PCADecodeHead(GridHead):
             return self.attention(to_patch_grid(levels[0], strides[0], patch_size, grid))
         return self.attention(self._on_own_grid(levels[0]))
 
-    def coefficients(self, inputs: Sequence[torch.Tensor], size: Any = None) -> torch.Tensor:
+    def coefficients(self, inputs: Sequence[torch.Tensor], size: Size | None = None) -> torch.Tensor:
         """The backbone's outputs to (N, shapes, Q, h, w)."""
         return self.coefficients_of(self.features(inputs, size))
 
@@ -100,7 +103,7 @@ class PCADecodeHead(GridHead):
             coefficients = self.cls_seg(features.to(self.conv_seg.weight.dtype))
         return coefficients.unflatten(1, (self.num_shapes, -1))
 
-    def shape_logits(self, coefficients: torch.Tensor, size: Any = None) -> torch.Tensor:
+    def shape_logits(self, coefficients: torch.Tensor, size: Size | None = None) -> torch.Tensor:
         """Coefficients (..., Q, h, w) to a logit for each pixel, (..., H, W)."""
         self.basis.settle()
         with full_precision(coefficients.device):
@@ -109,7 +112,7 @@ class PCADecodeHead(GridHead):
                 scores = F.interpolate(scores, size, mode='bilinear')
             return (scores - THRESHOLD).mul_(self.alpha)
 
-    def decode(self, coefficients: torch.Tensor, size: Any = None) -> torch.Tensor:
+    def decode(self, coefficients: torch.Tensor, size: Size | None = None) -> torch.Tensor:
         """Coefficients (N, shapes, Q, h, w) to logits (N, K, H, W)."""
         logits = self.shape_logits(coefficients, size)
         if self.num_shapes > 1:
@@ -118,12 +121,34 @@ class PCADecodeHead(GridHead):
         half = logits / 2
         return torch.cat([-half, half], dim=1)
 
+    def patch_outputs(self, inputs: Sequence[torch.Tensor], size: Size) -> torch.Tensor:
+        """For prediction: a vector for each patch, (N, C, h, w), which `decoder` explains."""
+        if self._outputs_features:
+            return self.features(inputs, size)
+        return self.coefficients(inputs, size).flatten(1, 2)
+
+    def decoder(self) -> Decoder:
+        self.loaded.require_all()
+        self.basis.settle()
+        arrays = [self.alpha * self.basis.components, self.alpha * (self.basis.mean - THRESHOLD)]
+        if self._outputs_features:
+            arrays += [self.conv_seg.weight.flatten(1), self.conv_seg.bias]
+        return Decoder(self.num_shapes, *(to_numpy(each).copy() for each in arrays))
+
+    @property
+    def has_patch_outputs(self) -> bool:
+        """Whether a patch's logits follow from its coefficients alone."""
+        return self.basis.shared and type(self).forward is PCADecodeHead.forward
+
     @property
     def decodes_by_patch(self) -> bool:
-        """Whether a patch's logits follow from its own features alone."""
-        steps = ('forward', 'coefficients')
-        is_plain = all(getattr(type(self), n) is getattr(PCADecodeHead, n) for n in steps)
-        return self.basis.shared and is_plain
+        """Whether they even follow from its features alone."""
+        return self.has_patch_outputs and type(self).coefficients is PCADecodeHead.coefficients
+
+    @property
+    def _outputs_features(self) -> bool:
+        """With many classes, they are far fewer than the coefficients."""
+        return self.decodes_by_patch and self.conv_seg.out_channels > 2 * self.channels
 
     def _predict_shapes(self, count: int) -> None:
         self.num_shapes = count

@@ -13,22 +13,13 @@ from ..utils.errors import InputError
 from ..utils.precision import full_precision
 from .guided_filter import guided_filter
 from .patch_grid import plain_size, to_patch_grid
-from .pca_head import PCADecodeHead
+from .pca_head import PCADecodeHead, Size
 
 # A patch reads this many of each neighbour's coefficients.
 COARSE = 16
 RADII = (6, 12)
 # ImageNet's standard deviation, which brings a normalised image back to a range of 1.
 COLOUR_SCALE = 0.226
-
-
-@MODELS.register_module()
-class JoinLayers(BaseModule):
-    """A neck for `KeepInput`: it normalises a ViT's layers and joins them, and keeps the image."""
-
-    def forward(self, inputs: Sequence[torch.Tensor]) -> tuple[torch.Tensor, torch.Tensor]:
-        layers = [F.layer_norm(each.permute(0, 2, 3, 1), each.shape[1:2]) for each in inputs[:-1]]
-        return torch.cat(layers, 3).permute(0, 3, 1, 2), inputs[-1]
 
 
 @MODELS.register_module()
@@ -47,7 +38,7 @@ class RefinedPCAHead(PCADecodeHead):
             raise InputError('RefinedPCAHead reads one feature map, in patches of an even size.')
         self.refine = nn.Linear(2 * 9 * min(count, COARSE) + (1 + len(RADII)) * count, count)
 
-    def coefficients(self, inputs: Sequence[torch.Tensor], size: Any = None) -> torch.Tensor:
+    def coefficients(self, inputs: Sequence[torch.Tensor], size: Size | None = None) -> torch.Tensor:
         first = super().coefficients(inputs, size)
         with full_precision(first.device):
             return self.refine(self.context(first, inputs[-1].float())).movedim(-1, 2)
@@ -56,8 +47,8 @@ class RefinedPCAHead(PCADecodeHead):
         """What `refine` reads of coefficients (N, shapes, Q, h, w): (N, shapes, h, w, inputs)."""
         logits, side = self.shape_logits(coefficients), self.basis.patch_size
         shares = logits.sigmoid() if self.num_shapes == 1 else logits.softmax(1)
-        bands = [min(band, image.shape[1] - 1) for band in range(3)]
-        guide = COLOUR_SCALE * to_patch_grid(image[:, bands], 1, 1, plain_size(shares.shape))
+        channels = [min(each, image.shape[1] - 1) for each in range(3)]
+        guide = COLOUR_SCALE * to_patch_grid(image[:, channels], 1, 1, plain_size(shares.shape))
         kernels = self.basis.components.unflatten(1, (1, side, side))
         own, *guided = (
             F.conv2d(each.flatten(0, 1)[:, None], kernels, stride=side)

@@ -1,24 +1,28 @@
 """Checking and resizing masks and label maps."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any, Union
 
 import cv2
 import numpy as np
-import torch
 
 from ..utils.errors import InputError, first_few
 
-Array = np.ndarray | torch.Tensor
+if TYPE_CHECKING:
+    import torch
+
+Array = Union[np.ndarray, 'torch.Tensor']
 
 
 def to_numpy(array: Array) -> np.ndarray:
-    return array.detach().cpu().numpy() if isinstance(array, torch.Tensor) else np.asarray(array)
+    return array.detach().cpu().numpy() if hasattr(array, 'detach') else np.asarray(array)
 
 
 def same_kind(result: Array, given: Array) -> Any:
     """Return `result` as a tensor on `given`'s device if `given` is a tensor, else as an array."""
-    if not isinstance(given, torch.Tensor):
+    if not hasattr(given, 'detach'):
         return to_numpy(result)
+    import torch
+
     return torch.as_tensor(result, device=given.device)
 
 
@@ -44,6 +48,8 @@ def size_for_long_side(size: tuple[int, ...], long_side: int) -> tuple[int, int]
 
 def resize(image: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
     """Resize to (height, width): by area when shrinking, bilinearly when growing."""
+    if image.ndim == 3 and image.shape[2] > 4:  # more than OpenCV shrinks at once
+        return np.dstack([resize(image[:, :, :4], size), resize(image[:, :, 4:], size)])
     shrinks = size[0] * size[1] < image.shape[0] * image.shape[1]
     return cv2.resize(
         image, size[::-1], interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR

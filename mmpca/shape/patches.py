@@ -1,19 +1,22 @@
 """Cutting images into a grid of patches, and joining them again."""
 
-import torch
-import torch.nn.functional as F
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import torch
 
 
-def to_patches(images: torch.Tensor, patch_size: int) -> torch.Tensor:
+def to_patches(images: 'torch.Tensor', patch_size: int) -> 'torch.Tensor':
     """(..., H, W) to (..., h, w, D). Zeros fill the patches that overhang the bottom and right."""
     *lead, height, width = images.shape
-    padded = F.pad(images, (0, -width % patch_size, 0, -height % patch_size))
-    rows, columns = padded.shape[-2] // patch_size, padded.shape[-1] // patch_size
+    rows, columns = grid_size(images.shape, patch_size)
+    padded = images.new_zeros(*lead, rows * patch_size, columns * patch_size)
+    padded[..., :height, :width] = images
     blocks = padded.reshape(*lead, rows, patch_size, columns, patch_size).transpose(-3, -2)
     return blocks.reshape(*lead, rows, columns, patch_size * patch_size)
 
 
-def from_patches(patches: torch.Tensor, patch_size: int) -> torch.Tensor:
+def from_patches(patches: 'torch.Tensor', patch_size: int) -> 'torch.Tensor':
     """(..., h, w, D) to (..., h·P, w·P)."""
     *lead, rows, columns, _ = patches.shape
     blocks = patches.reshape(*lead, rows, columns, patch_size, patch_size).transpose(-3, -2)

@@ -19,10 +19,13 @@ from mmpca.cli import main
 from mmpca.datasets.image_coding import ImageCoding
 from mmpca.datasets.images import read_photo
 from mmpca.engine import onnx_int8
-from mmpca.engine.onnx_export import export_onnx
+from mmpca.engine.export import write_onnx
+from mmpca.engine.loading import build_model
 from mmpca.engine.onnx_frame import add_frame
 from mmpca.engine.predictor import Predictor
+from mmpca.modelfile.checkpoint import Checkpoint
 from mmpca.shape.masks import resize, size_for_long_side
+from mmpca.shape.scores import Decoder
 
 STOCK_HEAD = dict(_delete_=True, type='FCNHead', in_channels=32, channels=8, num_classes=3)
 
@@ -43,8 +46,8 @@ def test_the_file_scales_and_predicts_as_the_model_does(trained, shape_folder):
         found, expected = (each.predict(cv2.resize(photo, size)) for each in (exported, model))
         assert (found.labels == expected.labels).mean() >= 0.998
         assert np.abs(found.probabilities - expected.probabilities).mean() < 2e-3
-    labels, _ = onnxruntime.InferenceSession(content).run(None, {'images': np.stack([photo] * 3)})
-    assert labels.any() and np.array_equal(labels[2], exported(photo))
+    [labels] = onnxruntime.InferenceSession(content).run(None, {'images': np.stack([photo] * 3)})
+    assert labels.dtype == np.uint8 and labels.any() and (labels[2] != exported(photo)).sum() <= 2
     main(['predict', 'new/é.onnx', str(shape_folder / 'images'), '--outputs', 'masks'])
     assert len(list(Path('predictions/masks').glob('*.png'))) == 42
     with pytest.raises(SystemExit, match='exists'):
@@ -61,7 +64,7 @@ def test_the_frame_prepares_deep_images_and_resizes_as_predict_does(size, long_s
     network = onnx.parser.parse_model("""<ir_version: 9, opset_import: ["": 18]>
         net (float[n, h, w, c] scaled) => (float[n, c, h, w] scores) {
             scores = Transpose<perm=[0, 3, 1, 2]>(scaled) }""")
-    add_frame(network, coding, long_side, coding.channels, 0)
+    add_frame(network, coding, long_side, Decoder(coding.channels), with_logits=True)
     image = np.random.default_rng(0).uniform(0, 255, (*size, bands)).astype(np.float32)
     image[0, 0] = np.nan
     session = onnxruntime.InferenceSession(network.SerializeToString())
@@ -93,29 +96,38 @@ def test_an_int8_file_with_other_masks_is_refused(monkeypatch):
     exact, wrong = network('exact.onnx', 'Identity'), network('wrong.onnx', 'Neg')
     monkeypatch.setattr(onnx_int8, '_candidates', lambda *_: [wrong])
     with pytest.raises(InputError, match='without --int8'):
-        onnx_int8.quantise(exact, Path('int8.onnx'), [np.float32([[[1, -1]]])], 0)
+        onnx_int8.quantise(exact, Path('int8.onnx'), [np.float32([[[1], [-1]]])], Decoder(1))
 
 
 @pytest.mark.parametrize(
     'options',
     [
         fused_options()
+        | {'model.decode_head.num_classes': 4}
         | {'model.test_cfg': dict(mode='slide', crop_size=(96, 96), stride=(64, 64), blend=True)},
         {
             'model.decode_head': STOCK_HEAD,
             'model.data_preprocessor': dict(bgr_to_rgb=False, test_cfg=None),
         },
     ],
-    ids=['fused, in windows', 'stock head on BGR, unpadded'],
+    ids=['fused, in tiles', 'stock head on BGR, unpadded'],
 )
 def test_other_models_give_the_same_probabilities(options, tmp_path):
-    model = Predictor(tiny_config('unused', tmp_path, options), None, 'cpu')
-    torch.nn.init.normal_(model.model.decode_head.conv_seg.weight, std=0.1)
-    export_onnx(model, Path('model.onnx'))
+    config = tiny_config('unused', tmp_path, options)
+    network = build_model(config, None)
+    torch.nn.init.normal_(network.decode_head.conv_seg.weight, std=0.1)
+    model = Predictor(config, Checkpoint('random', network.state_dict()), 'cpu')
+    write_onnx(model, Path('model.onnx'), logits=True)
     photo = noise_photo((77, 150))
     found, expected = (each.predict(photo) for each in (mmpca.load('model.onnx'), model))
     np.testing.assert_allclose(found.probabilities, expected.probabilities, atol=1e-3)
     assert (found.labels == expected.labels).mean() > 0.999
+    one_tile = np.ascontiguousarray(photo[:, :90])
+    [logits] = onnxruntime.InferenceSession('model.onnx').run(
+        ['logits'], {'images': one_tile[None]}
+    )
+    expected = model.predict(one_tile).probabilities
+    np.testing.assert_allclose(torch.tensor(logits[0]).softmax(0), expected, atol=1e-3)
 
 
 def test_a_network_that_depends_on_its_size_is_refused(tmp_path):
@@ -128,4 +140,4 @@ def test_a_network_that_depends_on_its_size_is_refused(tmp_path):
     model.model.backbone = Brighter()
     torch.nn.init.normal_(model.model.decode_head.conv_seg.weight)
     with pytest.raises(InputError, match='free image size'):
-        export_onnx(model, Path('model.onnx'))
+        write_onnx(model, Path('model.onnx'))

@@ -57,7 +57,7 @@ def test_grey_is_the_same_in_any_form(model, trained):
         (np.full((8, 8, 3), np.nan), 'floats from 0 to 1'),
         (np.zeros((3, 40, 40), np.uint8), 'channels last'),
         (np.zeros((2, 8, 8, 3), np.uint8), 'as a list'),
-        (np.zeros((8, 8, 6), np.uint8), '6 bands'),
+        (np.zeros((8, 8, 6), np.uint8), '6 channels'),
         (torch.zeros(8, 8, 3), 'not Tensor'),
         ('absent.jpg', r'absent\.jpg'),
     ],

@@ -1,26 +1,21 @@
-"""Images of many windows, and TIFFs that are never read whole."""
+"""Images of many tiles, and TIFFs that are never read whole."""
 
-import tempfile
 from pathlib import Path
 
 import numpy as np
 import pytest
 import tifffile
 import torch
-from hypothesis import given
-from hypothesis import strategies as st
 from mmengine.config import Config
 from mmseg.apis import inference_model, init_model
 from PIL import Image
-from support import noise_photo
 
 from mmpca import InputError
 from mmpca.cli import main
-from mmpca.datasets import tiff_rows
 from mmpca.datasets.images import read_photo
 from mmpca.engine.predictor import Predictor
 
-WINDOWS = dict(mode='slide', crop_size=(192, 192), stride=(128, 128), blend=True)
+TILES = dict(mode='slide', crop_size=(192, 192), stride=(128, 128), blend=True)
 GEO = [(33550, 'd', 3, (0.5, 0.5, 0)), (33922, 'd', 6, (0, 0, 0, 5e5, 4e6, 0)),
        (34735, 'H', 8, (1, 1, 0, 1, 3072, 0, 1, 32633)), (34737, 's', 0, 'UTM 33N|')]  # fmt: skip
 
@@ -33,11 +28,11 @@ def mosaic(trained):
 @pytest.fixture
 def sliding(trained):
     config = Config.fromfile(trained.config)
-    config.model.test_cfg = WINDOWS
+    config.model.test_cfg = TILES
     return config
 
 
-def test_windows_give_the_whole_images_mask_and_that_of_mmseg(trained, sliding, mosaic):
+def test_tiles_give_the_whole_images_mask_and_that_of_mmseg(trained, sliding, mosaic):
     predictor, sizes = Predictor(sliding, trained.checkpoint), []
     predictor.model.backbone.register_forward_pre_hook(lambda _, x: sizes.append(x[0].shape[2:]))
     result = predictor.predict(mosaic)
@@ -51,29 +46,12 @@ def test_windows_give_the_whole_images_mask_and_that_of_mmseg(trained, sliding, 
     assert (stock.pred_sem_seg.data[0] != torch.tensor(result.labels)).sum() <= 2
 
 
-@given(
-    layout=st.sampled_from([{}, dict(rowsperstrip=7), dict(tile=(16, 32))]),
-    compression=st.sampled_from([None, 'zlib']),
-    planar=st.booleans(),
-    order=st.sampled_from('<>'),
-    rows=st.tuples(st.integers(0, 44), st.integers(1, 60)),
-)
-def test_rows_of_a_tiff_are_those_of_the_whole_file(layout, compression, planar, order, rows):
-    pixels, band = noise_photo((45, 50)) * np.uint16(200), slice(rows[0], sum(rows))
-    with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
-        patch.setattr(tiff_rows, 'LEAST_PIXELS', 0)
-        path, stored = Path(folder, 'a.tif'), pixels.transpose(2, 0, 1) if planar else pixels
-        options = dict(layout, compression=compression, planarconfig=2 if planar else 1)
-        tifffile.imwrite(path, stored, photometric='rgb', byteorder=order, **options)
-        assert np.array_equal(tiff_rows.streamed_tiff(path)[band], pixels[band])
-
-
 def test_a_geotiff_past_the_limit_is_streamed_and_its_mask_keeps_its_place(
     trained, sliding, mosaic, monkeypatch
 ):
     expected = Predictor(sliding, trained.checkpoint)(mosaic)
     tifffile.imwrite('map.tif', mosaic, tile=(64, 64), compression='zlib', extratags=GEO)
-    monkeypatch.setattr(tiff_rows, 'LEAST_PIXELS', 0)
+    monkeypatch.setattr('mmpca.datasets.tiff.MIN_PIXELS_BY_ROWS', 0)
     monkeypatch.setattr('mmpca.datasets.pages.MAX_PIXELS', 1000)
     sliding.dump('sliding.py')
     main(['predict', 'sliding.py', trained.checkpoint, 'map.tif', '--outputs', 'masks'])
@@ -82,6 +60,6 @@ def test_a_geotiff_past_the_limit_is_streamed_and_its_mask_keeps_its_place(
         assert np.array_equal(mask.asarray(), expected)
         assert [mask.pages.first.tags.valueof(tag[0]) for tag in GEO] == [tag[3] for tag in GEO]
     assert [path.name for path in Path('predictions').iterdir()] == ['masks']
-    monkeypatch.setattr(tiff_rows, 'MAX_STREAMED_PIXELS', 1000)
+    monkeypatch.setattr('mmpca.datasets.tiff.MAX_PIXELS_BY_ROWS', 1000)
     with pytest.raises(InputError, match='the limit'):
-        tiff_rows.streamed_tiff(Path('map.tif'))
+        Predictor(sliding, trained.checkpoint)('map.tif')

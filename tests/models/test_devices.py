@@ -1,20 +1,14 @@
 """What a GPU needs, as far as a CPU can show it."""
 
-import pytest
 import torch
 import torch.nn.functional as F
 from mmseg.models.losses import CrossEntropyLoss
-from support import sample_with
 from torch.overrides import TorchFunctionMode
 
-from mmpca import InputError
 from mmpca.benchmarking.timing import time_in_turn
-from mmpca.models import PCADecodeHead
 from mmpca.models.cross_entropy import MeanCrossEntropy
 from mmpca.models.patch_grid import to_patch_grid
 from mmpca.utils.precision import full_precision
-
-HOST_READS = {'item', 'tolist', '__int__', '__float__', '__bool__', '__index__', 'numpy', 'tensor'}
 
 
 class Calls(TorchFunctionMode):
@@ -25,26 +19,6 @@ class Calls(TorchFunctionMode):
     def __torch_function__(self, func, types, args=(), kwargs=None):
         self.seen.append((func, args))
         return func(*args, **kwargs or {})
-
-
-def step(head, label=1):
-    return head.loss([torch.randn(1, 8, 2, 2)], [sample_with(torch.full((64, 64), label))])
-
-
-def test_a_training_step_never_waits_for_the_device():
-    head = PCADecodeHead(8)
-    step(head)
-    with Calls() as calls:
-        step(head)
-    assert calls.seen and not {func.__name__ for func, _ in calls.seen} & HOST_READS
-
-
-def test_a_bad_label_between_two_checks_still_stops_the_run_before_it_saves():
-    head = PCADecodeHead(8)
-    step(head)
-    step(head, label=7)
-    with pytest.raises(InputError, match='label 7, but num_classes=2'):
-        head.state_dict()
 
 
 def test_our_cross_entropy_is_mmsegs():

@@ -2,23 +2,25 @@
 
 import copy
 import pickle
+import tracemalloc
 
 import numpy as np
 import pytest
 import torch
-import torch.nn.functional as F
 from hypothesis import given
 from hypothesis import strategies as st
 from mmengine.config import ConfigDict
+from mmseg.models import EncoderDecoder
 from mmseg.structures import SegDataSample
 from support import fused_options, sample_with, tiny_config
 
 from mmpca.benchmarking.footprint import peak_bytes
 from mmpca.engine.loading import build_model
-from mmpca.models import PCADecodeHead, chunked_loss, scores
-from mmpca.models.tiles import blended_rows, plan_windows
-from mmpca.shape import general_basis
-from mmpca.shape.winners import Winners
+from mmpca.models import PCADecodeHead, PCASegmentor, chunked_loss
+from mmpca.shape import scores
+from mmpca.shape.masks import resize
+from mmpca.shape.scores import Scores, joined, labels_of
+from mmpca.shape.tiles import Tiling, blend_tiles
 
 SIDES = st.integers(1, 70)
 STOCK_HEAD = dict(_delete_=True, type='FCNHead', in_channels=32, channels=8, num_classes=5)
@@ -38,41 +40,45 @@ def random_model(classes, options=None):
 
 
 @given(
-    seed=st.integers(0, 999),
-    classes=st.integers(3, 40),
-    ripple=st.sampled_from([0, 0.01, 0.1, 1]),
-    basis=st.sampled_from([(4, 1), (4, 10), (4, 16), (8, 16), 'skewed']),
+    old=st.tuples(SIDES, SIDES),
+    new=st.none() | st.tuples(SIDES, SIDES),
+    classes=st.sampled_from([2, 3, 7]),
+    seed=st.integers(0, 99),
 )
-def test_pruning_never_drops_a_winner(seed, classes, ripple, basis):
+def test_labels_at_any_size_are_those_of_the_resized_logits(old, new, classes, seed):
     torch.manual_seed(seed)
-    components = torch.randn(5, 16) if basis == 'skewed' else general_basis(*basis).components
-    coefficients = ripple * torch.randn(50, classes, len(components))
-    coefficients[:, :, 0] = torch.randn(50, classes)
-    assert_best(Winners(components)(coefficients), (coefficients @ components).transpose(0, 1))
-
-
-def test_patches_with_a_clear_winner_are_never_decoded(monkeypatch):
-    winners, coefficients = Winners(general_basis(8, 16).components), torch.randn(9, 30, 16) / 50
-    coefficients[:, 7] += winners.components.sum(1)
-    monkeypatch.setattr(torch.Tensor, 'topk', None)
-    assert (winners(coefficients) == 7).all()
-
-
-@given(
-    old=st.tuples(SIDES, SIDES), new=st.none() | st.tuples(SIDES, SIDES), seed=st.integers(0, 99)
-)
-def test_labels_at_any_size_are_those_of_the_resized_logits(old, new, seed):
-    torch.manual_seed(seed)
-    head = PCADecodeHead(6, 7, patch_size=8, num_components=16)
+    head, new = (
+        PCADecodeHead(30, classes, patch_size=8, num_components=16, feature_stride=8),
+        new or old,
+    )
     torch.nn.init.normal_(head.conv_seg.weight)
-    features = torch.randn(1, 6, 9, 9)
+    features = [torch.randn(1, 30, 9, 9)]
     with torch.no_grad(), pytest.MonkeyPatch.context() as patch:
-        patch.setattr(scores, 'FLOATS_AT_ONCE', 500)  # so that there are several bands
-        dense = head.decode(head.coefficients_of(features), old)
-        expected = F.interpolate(dense, new or old, mode='bilinear')[0]
-        for each in scores.PatchScores(features[0], old, head), scores.Scores(dense[0], old):
-            assert_best(each.labels(new or old), expected)
-            torch.testing.assert_close(each.logits(new or old), expected, atol=1e-3, rtol=1e-4)
+        patch.setattr(scores, 'FLOATS_AT_ONCE', 500)  # so that there are several row chunks
+        dense = head(features, old)[0].numpy()
+        expected = torch.tensor(np.stack([resize(plane, new) for plane in dense]))
+        by_patch = Scores(head.patch_outputs(features, old)[0].numpy(), old, head.decoder())
+        assert (by_patch.decoder.weight is not None) == (classes == 7)
+        for each in by_patch, Scores(dense, old):
+            assert_best(each.labels(new), expected)
+            assert_best(labels_of(each.row_chunks(), old, new), expected)
+            np.testing.assert_allclose(each.logits(new), expected, atol=2e-3, rtol=1e-4)
+        highest = torch.tensor(dense).softmax(0).amax(0)
+        np.testing.assert_allclose(by_patch.confidence(old), highest, atol=1e-3)
+
+
+def test_a_tie_goes_to_the_first_class_also_among_over_256():
+    logits = np.random.default_rng(0).integers(0, 200, (300, 9, 11)).astype(np.float32)
+    assert np.array_equal(Scores(logits, (9, 11)).labels((9, 11)), logits.argmax(0))
+
+
+def test_only_our_heads_change_an_encoder_decoder():
+    for options, expected in (
+        ({}, PCASegmentor),
+        ({'model.decode_head': STOCK_HEAD}, EncoderDecoder),
+    ):
+        config = tiny_config('', '', options | {'model.type': 'EncoderDecoder'})
+        assert type(build_model(config, None)) is expected
 
 
 @pytest.mark.parametrize('classes', [2, 6])
@@ -82,7 +88,7 @@ def test_labels_at_any_size_are_those_of_the_resized_logits(old, new, seed):
         dict(mode='whole'),
         *(dict(mode='slide', crop_size=(64, 64), stride=(n, n)) for n in (32, 43)),
     ],
-    ids=['whole', 'windows on the grid', 'windows off it'],
+    ids=['whole', 'tiles on the grid', 'tiles off it'],
 )
 def test_mmsegs_results_are_what_its_own_dense_code_gives(classes, test_cfg):
     model, inputs = random_model(classes), torch.randn(2, 3, 96, 160)
@@ -104,34 +110,41 @@ def test_mmsegs_results_are_what_its_own_dense_code_gives(classes, test_cfg):
 
 
 @given(height=st.integers(1, 700), width=st.integers(1, 700), blend=st.booleans())
-def test_windows_cover_the_image_with_weights_that_sum_to_one(height, width, blend):
+def test_tiles_cover_the_image_with_weights_that_sum_to_one(height, width, blend):
     test_cfg = dict(mode='slide', crop_size=(192, 160), stride=(128, 96), blend=blend)
-    rows, columns = plan_windows((height, width), test_cfg)
-    image = torch.rand(1, height, width)
+    spans = Tiling.of(test_cfg, None).spans((height, width))
+    assert (spans is None) == (height <= 192 and width <= 160)
+    image = np.random.default_rng(0).random((1, height, width), np.float32)
 
-    def run(top, lefts):
-        return (image[:, top : top + rows.length, x : x + columns.length] for x in lefts)
+    def run(rows, columns):
+        tiles = [image[:, rows, each] for each in columns]
+        assert all(tile.shape[1] <= 192 and tile.shape[2] <= 160 for tile in tiles)
+        return [Scores(tile, tile.shape[1:]) for tile in tiles]
 
-    assert rows.length <= 192 and columns.length <= 160
-    joined = torch.cat([band for _, band in blended_rows(run, rows, columns, 1)], 1)
-    torch.testing.assert_close(joined, image)
+    if spans:
+        blended = joined(blend_tiles(run, *spans, (height, width)))
+        np.testing.assert_allclose(blended.output, image, rtol=1e-5)
 
 
-def test_blending_leaves_no_step_between_windows_that_disagree():
-    test_cfg = dict(mode='slide', crop_size=(256, 256), stride=(128, 128), blend=True)
-    rows, columns = plan_windows((8, 384), test_cfg)
-    outputs = [torch.zeros(1, 8, 256), torch.ones(1, 8, 256)]
-    [(_, band)] = blended_rows(lambda top, lefts: iter(outputs), rows, columns, 1)
-    assert (band[0, 0, 0], band[0, 0, -1]) == (0, 1) and band.diff().abs().max() < 0.02
+def test_blending_leaves_no_step_between_tiles_that_disagree():
+    spans = Tiling((256, 256), (128, 128), blend=True).spans((8, 384))
+    tiles = [Scores(np.full((1, 8, 256), value, np.float32), (8, 256)) for value in (0, 1)]
+    [[row, *_]] = joined(blend_tiles(lambda *_: tiles, *spans, (8, 384))).output
+    assert (row[0], row[-1]) == (0, 1) and np.abs(np.diff(row)).max() < 0.02
 
 
 @torch.no_grad()
 def test_150_classes_take_far_less_memory_than_their_logits():
     model, inputs = random_model(150), torch.randn(1, 3, 384, 384)
-    assert peak_bytes(model, lambda: model.predict(inputs)) < 150 * 384**2 * 4 / 3
+    in_pytorch = peak_bytes(model, lambda: model.predict(inputs))
+    tracemalloc.start()
+    model.predict(inputs)
+    _, in_numpy = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert in_pytorch + in_numpy < 150 * 384**2 * 4 / 3
 
 
-def test_the_loss_in_bands_has_the_dense_value_and_gradient(monkeypatch):
+def test_the_loss_in_row_chunks_has_the_dense_value_and_gradient(monkeypatch):
     head, features = PCADecodeHead(8, 9, patch_size=8, num_components=16), torch.randn(2, 8, 7, 9)
     torch.nn.init.normal_(head.conv_seg.weight, std=0.1)
     labels = torch.randint(9, (2, 50, 70))

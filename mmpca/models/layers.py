@@ -1,4 +1,4 @@
-"""A light fusion of several feature maps on the grid of patches."""
+"""The optional layers of the head: a fusion of several feature maps, and attention."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,7 +7,10 @@ import torch
 from mmcv.cnn import ConvModule
 from torch import nn
 
+from ..utils.errors import InputError
 from .patch_grid import to_patch_grid
+
+ATTENTION_HEADS = 4
 
 
 class LevelFusion(nn.Module):
@@ -17,7 +20,7 @@ class LevelFusion(nn.Module):
     lies inside a patch is what the coefficients have to say, and pooling would blur it.
     """
 
-    def __init__(self, in_channels: Sequence[int], channels: int, norm_cfg: Any) -> None:
+    def __init__(self, in_channels: Sequence[int], channels: int, norm_cfg: dict | None) -> None:
         super().__init__()
         linear: dict[str, Any] = dict(norm_cfg=norm_cfg, act_cfg=None)
         self.finest = ConvModule(in_channels[0], channels, 2, stride=2, **linear)
@@ -39,3 +42,21 @@ class LevelFusion(nn.Module):
         for project, level, stride in zip(self.others, levels[1:], strides[1:], strict=True):
             total = total + to_patch_grid(project(level), stride, patch_size, grid)
         return self.mix(total.relu())
+
+
+class ResidualSelfAttention(nn.Module):
+    """Self-attention among the cells of an (N, C, h, w) map, added to that map."""
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        if channels % ATTENTION_HEADS:
+            raise InputError(
+f'attention needs in_channels to divide by {ATTENTION_HEADS}, not {channels}.')
+        self.attention = nn.MultiheadAttention(channels, ATTENTION_HEADS, batch_first=True)
+        # Starting as the identity leaves the pretrained features intact.
+        nn.init.zeros_(self.attention.out_proj.weight)
+
+    def forward(self, features: torch.Tensor) -> torch.Tensor:
+        cells = features.flatten(2).transpose(1, 2)
+        attended, _ = self.attention(cells, cells, cells, need_weights=False)
+        return features + attended.transpose(1, 2).reshape(features.shape)

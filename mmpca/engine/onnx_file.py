@@ -1,0 +1,106 @@
+"""What an exported file holds besides its graph, and finding the bare network in that graph."""
+
+import base64
+import json
+from dataclasses import replace
+from typing import Any
+
+import msgspec
+import numpy as np
+import onnx
+import safetensors.numpy
+
+from ..modelfile.spec import ModelSpec, damaged_if_wrong
+from ..shape.scores import Decoder
+from ..shape.tiles import Tiling
+from ..utils.errors import InputError
+from ..utils.model_format import KEY
+
+# The network takes (N, h, w, C) from 0 to 255, and gives what its `Decoder` explains.
+NETWORK_INPUT, NETWORK_OUTPUT = 'scaled', 'scores'
+# The network of version 1 gave a logit for each pixel, and its file has no decoder.
+FORMAT_VERSION, DECODER_KEY = 2, 'mmpca.decoder'
+DECODER_ARRAYS = ('components', 'offset', 'weight', 'bias')
+STORED_META = ('palette', 'photo_coding')
+
+
+def describe(
+    model: onnx.ModelProto, spec: ModelSpec, classes: list[str], tiling: Tiling, decoder: Decoder
+) -> None:
+    """Put in the metadata what `read_description` gives back."""
+    tiles = dict(mode='slide', crop_size=tiling.tile, stride=tiling.stride, blend=tiling.blend)
+    meta = dict(
+        format_version=FORMAT_VERSION,
+        classes=classes,
+        **{key: value for key, value in spec.dataset_meta.items() if key in STORED_META},
+        long_side=spec.long_side,
+        skipped_steps=[] if spec.long_side else [step['type'] for step in spec.image_steps],
+        size_divisor=tiling.divisor,
+        test_cfg=tiles if tiling.tile else None,
+        extra_channels=decoder.extra,
+    )
+    arrays = {name: getattr(decoder, name) for name in DECODER_ARRAYS} | dict(decoder.constants)
+    stored = {name: np.array(each, order='C') for name, each in arrays.items() if each is not None}
+    text = base64.b64encode(safetensors.numpy.save(stored)).decode()
+    onnx.helper.set_model_props(model, {KEY: json.dumps(meta), DECODER_KEY: text})
+
+
+def read_description(model: onnx.ModelProto, source: object) -> tuple[ModelSpec, Tiling, Decoder]:
+    texts = {each.key: each.value for each in model.metadata_props}
+    with damaged_if_wrong(source):
+        meta: dict[str, Any] = json.loads(texts.get(KEY, '{}'))
+        if meta.get('format_version') not in range(1, FORMAT_VERSION + 1):
+            raise InputError(
+                f'{source} is not from this release of `mmpca export`: export it again.'
+            )
+        if skipped := meta['skipped_steps']:
+            raise InputError(
+                f'{source} leaves out the steps {skipped}: use the model file instead.'
+            )
+        steps = (
+            []
+            if meta['long_side'] is None
+            else [dict(type='ResizeLongSide', size=meta['long_side'])]
+        )
+        spec = ModelSpec.checked(
+            meta, source, dataset=dict(pipeline=[*steps, dict(type='PackSegInputs')])
+        )
+        tiling = Tiling.of(meta['test_cfg'], dict(size_divisor=meta['size_divisor']))
+        arrays = (
+            safetensors.numpy.load(base64.b64decode(texts[DECODER_KEY]))
+            if DECODER_KEY in texts
+            else {}
+        )
+        own = {name: arrays.pop(name, None) for name in DECODER_ARRAYS}
+        decoder = Decoder(len(spec.classes) if len(spec.classes) > 2 else 1, **own)
+        extra = msgspec.convert(meta.get('extra_channels', 0), int)
+        if len(spec.classes) < 2 or _last_side(model.graph.input[0]) != spec.coding.bands:
+            raise ValueError('its classes or its photo_coding do not fit the graph')
+        decoder.check()
+        return spec, tiling, replace(decoder, extra=extra, constants=arrays)
+
+
+def bare_network(model: onnx.ModelProto, channels: int) -> bytes:
+    """The graph less its resizing and decoding, which `Predictor` does for every back end alike."""
+    needed, nodes = {NETWORK_OUTPUT}, []
+    for node in reversed(model.graph.node):
+        if needed.intersection(node.output) - {NETWORK_INPUT}:
+            nodes.append(node)
+            needed.update(node.input)
+    weights = [each for each in model.graph.initializer if each.name in needed]
+    constants = [each.t for node in nodes for each in node.attribute]
+    if any(each.external_data for each in (*weights, *constants)):
+        raise ValueError('it names other files')
+    if NETWORK_INPUT not in needed:
+        raise ValueError('its graph has been changed')
+    ends = (
+        [onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, shape)]
+        for name, shape in ((NETWORK_INPUT, [1, 'h', 'w', channels]), (NETWORK_OUTPUT, None))
+    )
+    graph = onnx.helper.make_graph(nodes[::-1], 'network', *ends, weights)
+    versions = dict(ir_version=model.ir_version, opset_imports=model.opset_import)
+    return onnx.helper.make_model(graph, functions=model.functions, **versions).SerializeToString()
+
+
+def _last_side(tensor: onnx.ValueInfoProto) -> int:
+    return tensor.type.tensor_type.shape.dim[-1].dim_value
