@@ -35,7 +35,7 @@ def test_true_coefficients_give_the_mask_stretched_over_the_image(patch, grid):
 )
 def test_the_hook_fits_each_kind_and_sends_its_pictures(head, shape_folder, tmp_path, monkeypatch):
     # Patches as large as these images are too coarse for a real run, which would be refused.
-    monkeypatch.setattr('mmpca.training.round_trip.MIN_MEAN_IOU', 0)
+    monkeypatch.setattr('mmpca.training.hooks.round_trip.MIN_MEAN_IOU', 0)
     runner = train(tiny_config(shape_folder, tmp_path, {'model.decode_head': head}))
     basis = runner.model.decode_head.basis
     assert (basis.source, basis.shared) == ('hook', 'grid' not in head)
