@@ -10,7 +10,7 @@ from urllib.parse import urlparse
 
 import torch
 from mmengine.runner import CheckpointLoader
-from mmengine.runner import checkpoint as stock_checkpoints
+from mmengine.runner import checkpoint as upstream_checkpoints
 from safetensors import SafetensorError
 
 from ..utils.errors import InputError
@@ -21,8 +21,10 @@ from .plain_data import restore_histories
 
 HAS_SAFE_GLOBALS = torch.__version__ >= '2.6'
 
+Location = str | torch.device | None
 
-def load_from_local(filename: str, map_location: Any) -> Any:
+
+def load_from_local(filename: str, map_location: Location) -> Any:
     # MMEngine logs this function's name, less its first ten letters.
     path = Path(hub.local_path(filename)).expanduser()
     if not path.is_file():
@@ -47,7 +49,7 @@ def load_from_local(filename: str, map_location: Any) -> Any:
         ) from error
 
 
-def load_url(url: str, model_dir: str | None, map_location: Any, progress: bool) -> Any:
+def load_url(url: str, model_dir: str | None, map_location: Location, progress: bool) -> Any:
     """As `torch.hub` does it, and with the same cache, but its default is still unrestricted."""
     folder = Path(model_dir or Path(torch.hub.get_dir(), 'checkpoints'))
     path = folder / Path(urlparse(url).path).name
@@ -73,11 +75,14 @@ def drop_config_text(checkpoint: dict[str, Any]) -> None:
         holder.pop('cfg', None)
 
 
-_stock_load = CheckpointLoader.load_checkpoint
+_upstream_load = CheckpointLoader.load_checkpoint
 
 
-def load_checkpoint(filename: str, *args: Any, **kwargs: Any) -> dict[str, Any]:
-    checkpoint = _stock_load(str(filename), *args, **kwargs)
+def load_checkpoint(
+    filename: str, map_location: Location = None, logger: object = None
+) -> dict[str, Any]:
+    # With no logger, MMEngine would print to a console that is meant to be quiet.
+    checkpoint = _upstream_load(str(filename), map_location, logger or 'current')
     if not isinstance(checkpoint, dict):
         raise InputError(f'{filename} holds no named weights: give a checkpoint from training.')
     drop_config_text(checkpoint)
@@ -90,4 +95,4 @@ if HAS_SAFE_GLOBALS:
 CheckpointLoader.register_scheme(['', hub.SCHEME], load_from_local, force=True)
 CheckpointLoader.load_checkpoint = staticmethod(load_checkpoint)  # type: ignore
 # The http, torchvision and open-mmlab schemes all end here.
-stock_checkpoints.load_url = load_url  # type: ignore
+upstream_checkpoints.load_url = load_url  # type: ignore

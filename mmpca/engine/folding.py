@@ -10,6 +10,8 @@ from torch import nn
 from torch.nn.modules.batchnorm import _BatchNorm
 from torch.nn.utils import fuse_conv_bn_eval
 
+from ..utils.precision import is_plain_conv
+
 
 def fold_batch_norm(model: nn.Module) -> None:
     """Put `model` in evaluation mode and fold it in place. It can no longer be trained.
@@ -22,9 +24,7 @@ def fold_batch_norm(model: nn.Module) -> None:
             fold()  # a backbone that knows its own blocks
         for conv_name, norm_name in _conv_then_norm(parent):
             conv, norm = parent._modules.get(conv_name), parent._modules.get(norm_name)
-            # A subclass may transform its weights, as weight standardisation does.
-            plain = type(conv) is nn.Conv2d and not conv._forward_pre_hooks
-            if plain and isinstance(norm, _BatchNorm) and norm.track_running_stats:
+            if is_plain_conv(conv) and isinstance(norm, _BatchNorm) and norm.track_running_stats:
                 parent.add_module(conv_name, fuse_conv_bn_eval(conv, norm))  # type: ignore[type-var]
                 parent.add_module(norm_name, nn.Identity())
 

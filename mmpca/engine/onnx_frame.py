@@ -24,14 +24,19 @@ def add_frame(
 ) -> None:
     """Give the exported network the input `images`, and the outputs `labels` and maybe `logits`."""
     kind = 'float' if coding.low else 'uint8'
-    logits = f', float[batch, {max(2, decoder.shapes)}, height, width] logits' if with_logits else ''
+    logits = (
+        f', float[batch, {max(2, decoder.shapes)}, height, width] logits' if with_logits else ''
+    )
     ends = onnx.parser.parse_graph(
         f'ends ({kind}[batch, height, width, {coding.bands}] images) => '
         f'(uint8[batch, height, width] labels{logits}) {{}}'
     )
     before, after = (
         onnx.parser.parse_graph(f'part () => () {{ {text} }}').node
-        for text in (_before(coding, long_side), _decode(decoder) + _after(long_side, decoder.shapes, with_logits))
+        for text in (
+            _before(coding, long_side),
+            _decode(decoder) + _after(long_side, decoder.shapes, with_logits),
+        )
     )
     graph = model.graph
     parts = dict(node=[*before, *graph.node, *after], input=ends.input, output=ends.output)
@@ -83,32 +88,35 @@ def _decoder_weights(decoder: Decoder) -> dict[str, np.ndarray]:
 def _decode(decoder: Decoder) -> str:
     """From the network's output to `f_logits`, at the size of its input."""
     text = f"""
-        f_zero = {_ints([0])} f_axis = {_ints([1])} f_own = {_ints([decoder.channels - decoder.extra])}
-        f_values_out = Slice({NETWORK_OUTPUT}, f_zero, f_own, f_axis)"""
+        f_zero = {_ints([0])} f_axis = {_ints([1])}
+        f_count = {_ints([decoder.channels - decoder.extra])}
+        f_own = Slice({NETWORK_OUTPUT}, f_zero, f_count, f_axis)"""
     if decoder.components is None:
-        text += ' f_padded = Identity(f_values_out)'
+        text += ' f_padded = Identity(f_own)'
     else:
-        projects = decoder.weight is not None
+        projected = 'Identity(f_own)' if decoder.weight is None else 'Conv(f_own, f_weight, f_bias)'
         text += f"""
-            f_coefficients = {'Conv(f_values_out, f_weight, f_bias)' if projects else 'Identity(f_values_out)'}
-            f_by_shape = {_ints([-1, len(decoder.components), 0, 0])}
-            f_shapes = Reshape(f_coefficients, f_by_shape) f_patches = Conv(f_shapes, f_basis, f_offset)
+            f_coefficients = {projected} f_by_shape = {_ints([-1, len(decoder.components), 0, 0])}
+            f_shapes = Reshape(f_coefficients, f_by_shape)
+            f_patches = Conv(f_shapes, f_basis, f_offset)
             f_pixels = DepthToSpace<blocksize={decoder.cell}>(f_patches)
-            f_by_image = {_ints([-1, decoder.shapes, 0, 0])} f_padded = Reshape(f_pixels, f_by_image)"""
+            f_by_image = {_ints([-1, decoder.shapes, 0, 0])}
+            f_padded = Reshape(f_pixels, f_by_image)"""
     return f"""{text}
         f_corner = {_ints([0, 0])} f_inside = Shape<start=1, end=3>({NETWORK_INPUT})
-        f_sides_axes = {_ints([2, 3])} f_logits = Slice(f_padded, f_corner, f_inside, f_sides_axes)"""
+        f_plane = {_ints([2, 3])} f_logits = Slice(f_padded, f_corner, f_inside, f_plane)"""
 
 
 def _after(long_side: int | None, shapes: int, with_logits: bool) -> str:
     text = _resize('f_logits', 'f_size', 'f_out') if long_side else ' f_out = Identity(f_logits)'
     if shapes > 1:
-        text += ' f_best = ArgMax<axis=1, keepdims=0>(f_out)'
-        logits = ' logits = Identity(f_out)'
+        best, logits = 'f_best = ArgMax<axis=1, keepdims=0>(f_out)', 'logits = Identity(f_out)'
     else:
-        text += f' f_cut = {_floats([0])} f_wins = Greater(f_out, f_cut) f_best = Squeeze(f_wins, f_axis)'
-        logits = ' f_halves = Constant<value=float[2, 1, 1] {-0.5, 0.5}>() logits = Mul(f_out, f_halves)'
-    return f'{text} labels = Cast<to=2>(f_best){logits if with_logits else ""}'
+        best = f"""f_cut = {_floats([0])} f_wins = Greater(f_out, f_cut)
+            f_best = Squeeze(f_wins, f_axis)"""
+        logits = """f_halves = Constant<value=float[2, 1, 1] {-0.5, 0.5}>()
+            logits = Mul(f_out, f_halves)"""
+    return f'{text} {best} labels = Cast<to=2>(f_best) {logits if with_logits else ""}'
 
 
 def _resize(source: str, size: str, out: str) -> str:

@@ -5,7 +5,6 @@ from typing import Any
 
 import torch
 import torch.nn.functional as F
-from mmengine.model import BaseModule
 from mmseg.registry import MODELS
 
 from ..utils.errors import InputError
@@ -21,8 +20,8 @@ class GatedPCAHead(PCADecodeHead):
     """Decodes a shape and two gates, which weigh the noisy mask and a blurred copy of it.
 
     Most noises leave much of the outline exact, and a few coefficients could not draw it again to
-    the pixel. It needs a `KeepInput` backbone, whose last channel is the mask, and takes the options
-    of `PCADecodeHead`.
+    the pixel. It needs a `KeepInput` backbone, whose last channel is the mask, and takes the
+    options of `PCADecodeHead`.
     """
 
     def __init__(self, **kwargs: Any) -> None:

@@ -8,11 +8,11 @@ import torch
 from mmseg.models.decode_heads.decode_head import BaseDecodeHead
 from mmseg.structures import SegDataSample
 from mmseg.utils import SampleList
+from torch import nn
 
 from ..shape.scores import Scores
 from ..utils.errors import InputError, first_few
 from ..utils.weights import LoadedWeights
-from .chunked_loss import chunked_losses, count_right, losses_of, percent, suits_chunks
 from .head_basis import HeadBasis
 from .patch_grid import infer_stride, plain_size
 from .segmentor import PCASegmentor
@@ -82,9 +82,7 @@ class GridHead(BaseDecodeHead):
         self.stride.copy_(torch.tensor(self.strides(inputs, size)).view_as(self.stride))
         self._check_labels(labels)
         self.mark_trained()
-        if suits_chunks(self, labels):
-            return chunked_losses(self, inputs, labels)
-        return self._losses(self(inputs, size), labels)
+        return self._losses(*self._logits_for_loss(inputs, labels))
 
     def mark_trained(self) -> None:
         """The weights now depend on the basis, and no longer on what a checkpoint lacked."""
@@ -144,15 +142,34 @@ class GridHead(BaseDecodeHead):
                 'raise num_classes, or set ignore_index if that label means "unlabelled".'
             )
 
+    @property
+    def _loss_modules(self) -> list[nn.Module]:
+        losses = self.loss_decode
+        return list(losses) if isinstance(losses, nn.ModuleList) else [losses]
+
+    def _logits_for_loss(
+        self, inputs: Sequence[torch.Tensor], labels: torch.Tensor
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        """With the labels (N, 1, H, W) of the same pixels."""
+        return self(inputs, tuple(labels.shape[2:])), labels
+
     def _losses(self, logits: torch.Tensor, labels: torch.Tensor) -> dict[str, torch.Tensor]:
         # The base class would copy the logits to resize them, and sort them for the accuracy.
         weight = None if self.sampler is None else self.sampler.sample(logits, labels)
         losses: dict[str, torch.Tensor] = {}
-        for loss in losses_of(self):
+        for loss in self._loss_modules:
             value = loss(logits, labels[:, 0], weight=weight, ignore_index=self.ignore_index)
             losses[loss.loss_name] = losses.get(loss.loss_name, 0) + value
-        losses['acc_seg'] = percent(count_right(logits, labels, self.ignore_index))
+        losses['acc_seg'] = _accuracy(logits, labels, self.ignore_index)
         return losses
+
+
+@torch.no_grad()
+def _accuracy(logits: torch.Tensor, labels: torch.Tensor, ignore_index: int) -> torch.Tensor:
+    """The percentage of the labelled pixels whose label is their best class."""
+    counted = labels != ignore_index
+    right = logits.gather(1, labels * counted) == logits.amax(1, keepdim=True)
+    return 100 * (right & counted).sum() / counted.sum().clamp(min=1)
 
 
 def listed(numbers: Numbers) -> list[int]:

@@ -51,7 +51,8 @@ class ResidualSelfAttention(nn.Module):
         super().__init__()
         if channels % ATTENTION_HEADS:
             raise InputError(
-f'attention needs in_channels to divide by {ATTENTION_HEADS}, not {channels}.')
+                f'attention needs in_channels to divide by {ATTENTION_HEADS}, not {channels}.'
+            )
         self.attention = nn.MultiheadAttention(channels, ATTENTION_HEADS, batch_first=True)
         # Starting as the identity leaves the pretrained features intact.
         nn.init.zeros_(self.attention.out_proj.weight)

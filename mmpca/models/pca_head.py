@@ -10,13 +10,14 @@ from torch import nn
 
 from ..shape.basis import THRESHOLD
 from ..shape.masks import to_numpy
-from ..shape.scores import Decoder
 from ..shape.patches import grid_size
+from ..shape.scores import Decoder
 from ..utils.precision import full_precision
-from .layers import LevelFusion, ResidualSelfAttention
 from .grid_head import GridHead, listed
 from .head_basis import HeadBasis
+from .layers import LevelFusion, ResidualSelfAttention
 from .patch_grid import plain_size, to_patch_grid
+from .sampled_logits import sampled_logits, sampling_stride
 
 # Patch size and components.
 PAPER_BASIS, FUSED_BASIS = (32, 64), (8, 16)
@@ -72,9 +73,7 @@ class PCADecodeHead(GridHead):
         self.basis = HeadBasis(patch_size, num_components, basis_file, grid)
         self._predict_shapes(1 if num_classes == 2 else num_classes)
 
-    def forward(
-        self, inputs: Sequence[torch.Tensor], size: Size | None = None
-    ) -> torch.Tensor:
+    def forward(self, inputs: Sequence[torch.Tensor], size: Size | None = None) -> torch.Tensor:
         """Logits (N, K, H, W) for images of `size`, or with no size for the whole grid."""
         size = None if size is None else plain_size(size[:2])
         return self.decode(self.coefficients(inputs, size), size)
@@ -93,7 +92,9 @@ class PCADecodeHead(GridHead):
             return self.attention(to_patch_grid(levels[0], strides[0], patch_size, grid))
         return self.attention(self._on_own_grid(levels[0]))
 
-    def coefficients(self, inputs: Sequence[torch.Tensor], size: Size | None = None) -> torch.Tensor:
+    def coefficients(
+        self, inputs: Sequence[torch.Tensor], size: Size | None = None
+    ) -> torch.Tensor:
         """The backbone's outputs to (N, shapes, Q, h, w)."""
         return self.coefficients_of(self.features(inputs, size))
 
@@ -149,6 +150,16 @@ class PCADecodeHead(GridHead):
     def _outputs_features(self) -> bool:
         """With many classes, they are far fewer than the coefficients."""
         return self.decodes_by_patch and self.conv_seg.out_channels > 2 * self.channels
+
+    def _logits_for_loss(
+        self, inputs: Sequence[torch.Tensor], labels: torch.Tensor
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        patch_size, losses = self.basis.patch_size, self._loss_modules
+        stride = sampling_stride(self.num_classes, labels.numel(), patch_size, losses)
+        if stride == 1 or self.dropout or not self.decodes_by_patch:
+            return super()._logits_for_loss(inputs, labels)
+        features = self.features(inputs, tuple(labels.shape[2:]))
+        return sampled_logits(features, labels, self.conv_seg, self.basis, self.alpha, stride)
 
     def _predict_shapes(self, count: int) -> None:
         self.num_shapes = count

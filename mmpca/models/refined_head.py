@@ -5,7 +5,6 @@ from typing import Any
 
 import torch
 import torch.nn.functional as F
-from mmengine.model import BaseModule
 from mmseg.registry import MODELS
 from torch import nn
 
@@ -38,7 +37,9 @@ class RefinedPCAHead(PCADecodeHead):
             raise InputError('RefinedPCAHead reads one feature map, in patches of an even size.')
         self.refine = nn.Linear(2 * 9 * min(count, COARSE) + (1 + len(RADII)) * count, count)
 
-    def coefficients(self, inputs: Sequence[torch.Tensor], size: Size | None = None) -> torch.Tensor:
+    def coefficients(
+        self, inputs: Sequence[torch.Tensor], size: Size | None = None
+    ) -> torch.Tensor:
         first = super().coefficients(inputs, size)
         with full_precision(first.device):
             return self.refine(self.context(first, inputs[-1].float())).movedim(-1, 2)

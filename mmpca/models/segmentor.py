@@ -52,8 +52,12 @@ class PCASegmentor(EncoderDecoder):
             values = torch.from_numpy(of_size(size)).to(device).reshape(-1, *size)
             return values.flip(axes) if axes else values
 
-        sample.pred_sem_seg = PixelData(data=result(scores.labels).long())
-        sample.seg_logits = LazyPixels(functools.partial(result, scores.logits))
+        labels, order = result(scores.labels).long(), slice(None)
+        # A mirror turns a left class into a right one.
+        if axes == [-1] and (mirrored := (self.test_cfg or {}).get('mirror_labels')):
+            labels, order = labels.new_tensor(mirrored)[labels], list(mirrored)
+        sample.pred_sem_seg = PixelData(data=labels)
+        sample.seg_logits = LazyPixels(lambda: result(scores.logits)[order])
         sample.confidence = LazyPixels(functools.partial(result, scores.confidence))
 
     def _forward(self, inputs: torch.Tensor, data_samples: OptSampleList = None) -> torch.Tensor:

@@ -13,6 +13,7 @@ from torch.nn.modules.batchnorm import _BatchNorm
 from torch.nn.utils import fuse_conv_bn_eval
 
 from ..utils.errors import InputError
+from ..utils.precision import is_plain_conv
 from ..utils.weights import checkpoint_weights
 
 # In these timm classes each convolution feeds the batch norm that is paired with it here, alone.
@@ -150,7 +151,7 @@ def fold_timm_blocks(network: nn.Module) -> None:
             continue
         for conv_name, norm_name in CONV_THEN_NORM.get(type(parent).__name__, []):
             conv, norm = parent._modules.get(conv_name), parent._modules.get(norm_name)
-            if type(conv) is nn.Conv2d and type(norm) in (nn.BatchNorm2d, BatchNormAct2d):
+            if is_plain_conv(conv) and type(norm) in (nn.BatchNorm2d, BatchNormAct2d):
                 parent.add_module(conv_name, fuse_conv_bn_eval(conv, norm))  # type: ignore[arg-type]
                 parent.add_module(norm_name, getattr(norm, 'act', nn.Identity()))
 

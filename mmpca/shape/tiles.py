@@ -72,11 +72,7 @@ class Tiling:
         mode, tile, stride = (test_cfg.get(key) for key in ('mode', 'crop_size', 'stride'))
         if mode in ('whole', None):
             return cls(divisor=divisor, least=least)
-        if mode != 'slide' or not (
-            _is_pair(tile, LEAST_TILE, np.inf)
-            and _is_pair(stride, 1, np.inf)
-            and all(1 <= side / step <= MOST_OVERLAPS for side, step in zip(tile, stride, strict=True))  # type: ignore[arg-type]
-        ):
+        if mode != 'slide' or not _are_usable(tile, stride):
             raise InputError(
                 f"Cannot cut tiles by {dict(test_cfg)}: give mode='slide', a crop_size from "
                 f'{LEAST_TILE} up, and a stride from 1/{MOST_OVERLAPS} of it to all of it.'
@@ -145,6 +141,12 @@ def _even_spans(side: int, tile: int, stride: int) -> Spans:
     overlap, count = tile - stride, ceil_div(side - tile, stride) + 1
     step = ceil_div(side - overlap, count * ALIGNMENT) * ALIGNMENT
     return _mmseg_spans(side, step + overlap, step)._replace(fade=overlap)
+
+
+def _are_usable(tile: Any, stride: Any) -> bool:
+    if not (_is_pair(tile, LEAST_TILE, np.inf) and _is_pair(stride, 1, np.inf)):
+        return False
+    return all(1 <= side / step <= MOST_OVERLAPS for side, step in zip(tile, stride, strict=True))
 
 
 def _is_pair(value: object, low: float, high: float) -> bool:

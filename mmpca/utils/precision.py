@@ -30,7 +30,9 @@ def tune_model(
     """Put a model, already on its device, on the fast path. Returns the type it computes in."""
     if precision not in ('auto', *PRECISIONS):
         raise InputError(f'precision={precision!r} is unknown: use auto, {", ".join(PRECISIONS)}.')
-    dtype = PRECISIONS.get(precision) or best_dtype(next(model.parameters()).device)
+    device = next(model.parameters()).device
+    dtype = PRECISIONS.get(precision) or best_dtype(device)
+    channels_last &= device.type != 'mps'  # whose batch norm has faults in that layout
     for module in model.modules():
         if type(module) is MultiheadAttention:
             module.attn.register_forward_pre_hook(_without_attention_weights, with_kwargs=True)
@@ -69,8 +71,14 @@ def full_precision(device: torch.device) -> Context:
     return torch.autocast(device.type, enabled=False)
 
 
-def untuned_type(module: nn.Module) -> type[nn.Module]:
-    """Its class before `tune_model` extended it."""
+def is_plain_conv(module: nn.Module | None) -> bool:
+    """Not if a subclass or another's hook may transform its weights, as weight norm does."""
+    if module is None or _untuned_type(module) is not nn.Conv2d:
+        return False
+    return set(module._forward_pre_hooks.values()) <= {_to_channels_first}
+
+
+def _untuned_type(module: nn.Module) -> type[nn.Module]:
     is_extended = isinstance(module, _Autocasts | _LearnsInFloat32)
     return type(module).__bases__[1] if is_extended else type(module)
 
@@ -91,7 +99,7 @@ class _LearnsInFloat32(nn.Module):
 
 def _extend(module: nn.Module, mixin: type[nn.Module]) -> None:
     """By a subclass, as `torch.nn.utils.parametrize` does it, so a copy for EMA has it too."""
-    module.__class__ = _subclass(mixin, untuned_type(module))
+    module.__class__ = _subclass(mixin, _untuned_type(module))
 
 
 @functools.cache

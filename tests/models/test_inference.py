@@ -12,11 +12,11 @@ from hypothesis import strategies as st
 from mmengine.config import ConfigDict
 from mmseg.models import EncoderDecoder
 from mmseg.structures import SegDataSample
-from support import fused_options, sample_with, tiny_config
+from support import fused_options, tiny_config
 
 from mmpca.benchmarking.footprint import peak_bytes
 from mmpca.engine.loading import build_model
-from mmpca.models import PCADecodeHead, PCASegmentor, chunked_loss
+from mmpca.models import PCADecodeHead, PCASegmentor
 from mmpca.shape import scores
 from mmpca.shape.masks import resize
 from mmpca.shape.scores import Scores, joined, labels_of
@@ -144,21 +144,13 @@ def test_150_classes_take_far_less_memory_than_their_logits():
     assert in_pytorch + in_numpy < 150 * 384**2 * 4 / 3
 
 
-def test_the_loss_in_row_chunks_has_the_dense_value_and_gradient(monkeypatch):
-    head, features = PCADecodeHead(8, 9, patch_size=8, num_components=16), torch.randn(2, 8, 7, 9)
-    torch.nn.init.normal_(head.conv_seg.weight, std=0.1)
-    labels = torch.randint(9, (2, 50, 70))
-    labels[:, :5] = 255
-    outcomes, kept = [], []
-    for floats in (2**30, 9000):
-        monkeypatch.setattr(chunked_loss, 'CPU_FLOATS', floats)
-        sizes = []
-        with torch.autograd.graph.saved_tensors_hooks(
-            lambda t, s=sizes: s.append(t.numel()) or t, lambda t: t
-        ):
-            losses = head.loss([features], list(map(sample_with, labels)))
-        total = losses['loss_iou'] + losses['loss_ce']
-        outcomes.append((losses, torch.autograd.grad(total, head.conv_seg.weight)))
-        kept.append(sum(sizes))
-    torch.testing.assert_close(*outcomes)
-    assert kept[1] < labels.numel() * 9 / 2 < kept[0]
+@torch.no_grad()
+def test_a_mirrored_sample_gets_its_left_and_right_classes_back():
+    model, inputs = random_model(3), torch.randn(1, 3, 32, 48)
+    flipped = SegDataSample(metainfo=dict(flip=True, flip_direction='horizontal'))
+    [plain] = model.predict(inputs, [copy.deepcopy(flipped)])
+    model.test_cfg = ConfigDict(mode='whole', mirror_labels=[0, 2, 1])
+    [swapped] = model.predict(inputs, [flipped])
+    assert torch.equal(swapped.seg_logits.data, plain.seg_logits.data[[0, 2, 1]])
+    assert_best(swapped.pred_sem_seg.data[0], swapped.seg_logits.data)
+    assert torch.equal(model.predict(inputs)[0].seg_logits.data, plain.seg_logits.data.flip(-1))
