@@ -38,6 +38,14 @@ def split_of(index, held_out='val'):
     return 'train' if index < 6 else held_out
 
 
+def assert_scenes(data):
+    assert (len(data.train), len(data.val), len(data.test)) == (6, 0, 2)
+    for index, sample in enumerate(data.train + data.test):
+        assert np.array_equal(sample.labels(), labels_of_scene(index))
+        assert sample.class_pixels == np.bincount(labels_of_scene(index).ravel()).tolist()
+        assert np.abs(sample.photo() - photo_of_scene(index).astype(int)).mean() < 20
+
+
 def write(path, content):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(content if isinstance(content, str) else json.dumps(content), 'utf-8')
@@ -78,6 +86,29 @@ def write_cvat(root):
     write(root / 'labelmap.txt', '\n'.join(['# label:color_rgb:parts:actions', *rows]))
     write(root / 'ImageSets/Segmentation/Train.txt', '\n'.join(f's{i}' for i in range(6)))
     write(root / 'ImageSets/Segmentation/Validation.txt', 's6\ns7')
+
+
+def write_cvat_xml(root):
+    """A project's export, with a folder for each subset."""
+    labels = ''.join(
+        f'<label><name>{name}</name><color>#{colour.tobytes().hex()}</color></label>'
+        for name, colour in zip(CLASSES[1:], COLOURS[1:], strict=True)
+    )
+    parts = [f'<annotations><meta><project><labels>{labels}</labels></project></meta>']
+    for i in SCENES:
+        subset = split_of(i, 'Validation')
+        save(root / f'images/{subset}/s{i}.jpg', photo_of_scene(i))
+        cat, (left, top, right, bottom) = boxes_of_scene(i).values()
+        width, height = right - left, bottom - top
+        parts += [
+            f'<image name="s{i}.jpg" subset="{subset}" width="64" height="40">',
+            '<polygon label="cat" points="{}"/>'.format(
+                ';'.join(f'{x},{y}' for x, y in corners(cat))
+            ),
+            f'<mask label="dog" rle="0, {width * height}" left="{left}" top="{top}" '
+            f'width="{width}" height="{height}"/></image>',
+        ]
+    write(root / 'annotations.xml', '\n'.join([*parts, '</annotations>']))
 
 
 def write_coco(root):
@@ -140,4 +171,12 @@ def write_label_studio(root):
     write(root / 'test.txt', 's 6\ns 7')
 
 
-FORMATS = [write_roboflow, write_cvat, write_coco, write_labelme, write_yolo, write_label_studio]
+FORMATS = [
+    write_roboflow,
+    write_cvat,
+    write_cvat_xml,
+    write_coco,
+    write_labelme,
+    write_yolo,
+    write_label_studio,
+]

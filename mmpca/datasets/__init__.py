@@ -1,24 +1,15 @@
 """Reading data. The registered classes load on first use, so that reading needs no MMSeg."""
 
-import importlib
-from typing import Any
-
-_MODULES = {
-    'CamVid11Dataset': 'public',
-    'FlycatcherDataset': 'public',
-    'JitterColour': 'transforms',
-    'LoadMask': 'transforms',
-    'MaskFolderDataset': 'folder',
-    'RandomWindow': 'transforms',
-    'ResizeLongSide': 'transforms',
-    'SyntheticShapeDataset': 'synthetic',
-    'VOCMaskDataset': 'public',
-    'WeizmannHorseDataset': 'horse',
-}
-__all__ = list(_MODULES)
+__all__ = [
+    'CamVid11Dataset', 'FlycatcherDataset', 'JitterColour', 'LoadMask', 'MaskFolderDataset',
+    'RandomWindow', 'ResizeLongSide', 'SyntheticShapeDataset', 'VOCMaskDataset',
+    'WeizmannHorseDataset',
+]  # fmt: skip
 
 
-def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
+def __getattr__(name: str) -> type:
+    if name not in __all__:
         raise AttributeError(f'module {__name__!r} has no attribute {name!r}')
-    return getattr(importlib.import_module(f'{__name__}.{_MODULES[name]}'), name)
+    from . import horse, public, synthetic, transforms
+
+    return next(vars(m)[name] for m in (horse, public, synthetic, transforms) if name in vars(m))

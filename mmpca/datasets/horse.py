@@ -11,9 +11,9 @@ from .download import DownloadError, download_files
 from .folder import MaskFolderDataset
 from .formats import find_listing
 from .formats.listing import Listing, Search
+from .formats.split_lists import list_files
 from .reading import data_folder
 from .scan import read_lines
-from .splits import list_files
 
 FOLDER = 'weizmann_horse_db'
 # Photo and mask folders of the original, of the Kaggle copy, and of the paper's authors' copy.

@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 
 from ..utils.errors import InputError
+from .fingerprints import fingerprint_of
 from .images import open_pages, upright_size
 from .pages import MAX_CHANNELS, Page, Raster, is_opacity
 from .scan import read_bytes
@@ -164,6 +165,7 @@ class ImageSummary(NamedTuple):
     lacks_data: bool
     is_georeferenced: bool
     pixel_size: float | None  # in metres
+    fingerprint: str
     paged: bool = False
 
 
@@ -190,6 +192,7 @@ def summarise_image(path: str) -> list[ImageSummary]:
                 lacks_data=image.valid is not None,
                 is_georeferenced=header.georeference is not None,
                 pixel_size=header.pixel_size.metres if header.pixel_size else None,
+                fingerprint=fingerprint_of(image.pixels, digest),
             )
             summaries.append(summary)
     return summaries
@@ -301,6 +304,3 @@ def _ranges(page: Page) -> list[tuple[float, ...]]:
 
 def _channels(count: int) -> str:
     return '1 channel' if count == 1 else f'{count} channels'
-
-
-PhotoFacts, summarise_photo, learn_photo_coding = ImageSummary, summarise_image, learn_image_coding

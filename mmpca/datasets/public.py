@@ -11,9 +11,10 @@ from ..utils.errors import InputError
 from .folder import MaskFolderDataset
 from .formats import find_listing
 from .formats.listing import Listing, Search
+from .formats.split_lists import list_files
+from .masks.meaning import MaskValues
 from .reading import data_folder
 from .scan import name_of, read_lines
-from .splits import list_files
 
 FLYCATCHER_CLASSES = tuple(f'{number:03}.' for number in range(37, 44))
 FLYCATCHER_TRAIN_SHARE = 207 / 417
@@ -25,7 +26,7 @@ class FlycatcherDataset(MaskFolderDataset):
 
     METAINFO = dict(classes=('background', 'bird'))
 
-    def __init__(self, mask_values: Any = 'binary', **kwargs: Any) -> None:
+    def __init__(self, mask_values: MaskValues = 'binary', **kwargs: Any) -> None:
         # The masks have grey levels, some in wide areas, which `auto` would take for classes.
         super().__init__(mask_values=mask_values, **kwargs)
 
@@ -67,7 +68,7 @@ class VOCMaskDataset(MaskFolderDataset):
 
     METAINFO = PascalVOCDataset.METAINFO
 
-    def __init__(self, mask_values: Any = 'ids', **kwargs: Any) -> None:
+    def __init__(self, mask_values: MaskValues = 'ids', **kwargs: Any) -> None:
         super().__init__(mask_values=mask_values, **kwargs)
 
     def find_root(self, data_root: Path | None) -> Path:

@@ -12,10 +12,9 @@ from .image_coding import Brightness, ImageCoding
 from .images import read_pixels
 from .masks.coding import MaskCoding
 from .masks.regions import Region, paint
-from .splits import tuning_groups
+from .splits import validation_part
 
 SPLITS = ('train', 'val', 'test', 'tune_train', 'tune_val', 'all')
-TUNE_VAL_STEP = 4
 # What `labels_of` needs, beyond the keys that MMSeg passes on with a sample.
 LABEL_KEYS = ('page', 'mask_coding', 'regions')
 
@@ -28,7 +27,7 @@ class Sample:
         name: What a split list calls it.
         page: Which slice of the file it is, or None if the file is one image.
         size: The image's upright (height, width).
-        group: The same for all copies of an image, and for all slices of a stack.
+        group: The same for images that look nearly alike or have one source, and for a stack.
         copy_keys: What it shares with its copies in other data sets.
         class_pixels: How many pixels each class has, at the mask's own resolution.
         regions: Its shapes, if it has no mask file, and `order` their indices from the bottom.
@@ -167,8 +166,8 @@ class Data:
     def split(self, name: str, held_out: float | None = None) -> list[Sample]:
         """A split that is not empty.
 
-        `tune_val` is about `held_out` of the training samples, by default a quarter, in whole
-        groups. `tune_train` is the others.
+        `tune_val` is whole groups of training samples, and `tune_train` the others. `held_out` is
+        its share, or about how many samples it has; by default, a quarter.
         """
         check_split(name)
         if name == 'all':
@@ -176,15 +175,12 @@ class Data:
         elif name in SPLITS[:3]:
             samples = getattr(self, name)
         else:
-            step = len(self.train) / held_out if held_out else TUNE_VAL_STEP
-            chosen = tuning_groups((sample.group for sample in self.train), step)
-            samples = [
-                each for each in self.train if (each.group in chosen) == (name == 'tune_val')
-            ]
+            sides = zip(self.train, validation_part(self, held_out), strict=True)
+            samples = [each for each, is_held in sides if is_held == (name == 'tune_val')]
         if not samples:
             raise InputError(
                 f'{self.root} has {self.counts()} images, and none for {name!r}: add images that '
-                'are no copies of each other, or give train.txt and test.txt.'
+                'do not look alike, or give train.txt and test.txt.'
             )
         return samples
 

@@ -8,6 +8,7 @@ import os
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 
 from ..utils.errors import InputError
@@ -17,11 +18,30 @@ SUFFIXES = (
     '.avif', '.bmp', '.gif', '.heic', '.heif', '.jfif', '.jp2', '.jpeg', '.jpg', '.pgm', '.png',
     '.ppm', '.tif', '.tiff', '.webp',
 )  # fmt: skip
-UNREAD_SUFFIXES = (
-    '.arw', '.cr2', '.cr3', '.czi', '.dcm', '.dng', '.exr', '.h5', '.jxl', '.mat', '.mha', '.nd2',
-    '.nef', '.nii', '.nii.gz', '.npy', '.npz', '.nrrd', '.psd', '.svs',
-)  # fmt: skip
+OTHER_FORMATS = {
+    'a NIfTI volume': ('.nii', '.nii.gz'),
+    'a DICOM file': ('.dcm', '.dicom'),
+    'a medical volume': ('.mha', '.mhd', '.nrrd'),
+    "a microscope's own file": ('.czi', '.lif', '.mrxs', '.nd2', '.ndpi', '.svs'),
+    "a camera's raw file": ('.arw', '.cr2', '.cr3', '.dng', '.nef'),
+    'a file of arrays': ('.h5', '.hdf5', '.mat', '.nc', '.npy', '.npz', '.zarr'),
+    'a GDAL virtual raster (VRT)': ('.vrt',),
+    'another kind of picture': ('.exr', '.jxl', '.psd'),
+}
 OUTPUT_MARKS = {RECORD, 'last_checkpoint'}
+SYSTEM_FOLDERS = {'__MACOSX', '@eaDir', '@Recycle', '#recycle', '$RECYCLE.BIN'}
+MASK_WORDS = {
+    'ann', 'anno', 'annot', 'annotation', 'annotations', 'anns', 'groundtruth', 'groundtruths',
+    'gt', 'gts', 'label', 'labels', 'lbl', 'manual', 'mask', 'masks', 'seg', 'segmentation',
+    'segmentations', 'segs', 'target', 'targets', 'trimaps', 'truth', 'truths',
+}  # fmt: skip
+IMAGE_WORDS = {
+    'frames', 'image', 'images', 'img', 'imgs', 'input', 'inputs', 'original', 'originals',
+    'photo', 'photos', 'pictures', 'raw', 'rgb',
+}  # fmt: skip
+# What viewers, LabelMe and Cellpose add to the name of an image or of its folder.
+PREVIEW = r'(cache|cp_output|flow|overlay|preview|thumb|thumbnail|visuali[sz]ation|viz)s?'
+PREVIEW_FILE = re.compile(rf'(.+)[-_. ]{PREVIEW}', re.IGNORECASE)
 SPLIT_WORDS = {
     'train': 'train', 'training': 'train', 'val': 'val', 'valid': 'val', 'validation': 'val',
     'test': 'test', 'testing': 'test', 'tr': 'train', 'ts': 'test',
@@ -47,7 +67,7 @@ def walk(folder: str | Path, skip_outputs: bool = False) -> Iterator[str]:
             folders.clear()
             continue
         ancestors[parent.rstrip(os.sep)] = above | {real}
-        folders[:] = [name for name in folders if name[0] != '.' and name != '__MACOSX']
+        folders[:] = [name for name in folders if name[0] != '.' and name not in SYSTEM_FOLDERS]
         prefix = os.path.relpath(parent, folder).replace(os.sep, '/') + '/'
         prefix = '' if prefix == './' else prefix
         yield from (prefix + name for name in files if name[0] != '.')
@@ -92,10 +112,29 @@ def split_named_in(path: str) -> str | None:
     return None
 
 
+@functools.lru_cache(maxsize=4096)
+def role_of(folder: str) -> str | None:
+    """`image` or `mask`, by the deepest part of the path that says either."""
+    for words in map(words_in, reversed(folder.split('/'))):
+        if any(re.fullmatch(PREVIEW, word) for word in words):
+            return None
+        if not MASK_WORDS.isdisjoint(words) or words == ('figure', 'ground'):
+            return 'mask'
+        if not IMAGE_WORDS.isdisjoint(words) or words == ('jpegimages',):
+            return 'image'
+    return None
+
+
+def may_be_preview(path: str) -> bool:
+    """By its own name or its folder's. Windows keeps a folder's picture in `Folder.jpg`."""
+    words = words_in('/'.join(name_of(path).split('/')[-2:]))
+    return base_name(path) == 'Folder.jpg' or any(re.fullmatch(PREVIEW, word) for word in words)
+
+
 class Scan:
     """The files of a data set. A folder that holds nothing but another stands for that one."""
 
-    def __init__(self, root: Path, descend: bool = True) -> None:
+    def __init__(self, root: Path, descend: bool = True, mask_suffix: str | None = None) -> None:
         if not root.is_dir():
             raise missing_folder(root)
         found = walk(root, skip_outputs=True)
@@ -103,26 +142,32 @@ class Scan:
         while descend and not _has_labels(root) and (inner := _only_folder(files)):
             start = len(inner) + 1
             root, files = root / inner, [f[start:] for f in files if f.startswith(inner + '/')]
-        self.root, self.files = root, files
-        self.images = [file for file in files if is_image(file)]
+        self.root, self.files, self._mask_suffix = root, files, mask_suffix
+        self.images = self._images_among(files)
         self._prefix = '' if root == Path() else os.path.join(root, '')
 
     def path(self, file: str) -> str:
         is_absolute = file[:1] == '/' or (os.name == 'nt' and os.path.isabs(file))
         return file if is_absolute else self._prefix + file
 
-    def add_outputs(self, folder: str) -> bool:
-        """Take in a folder of predicted polygons after all. Returns whether that added any."""
-        found = {f'{folder}/{file}' for file in walk(self.root / folder) if file.endswith('.json')}
+    def relative(self, path: str) -> str:
+        return path.removeprefix(self._prefix)
+
+    def add(self, folder: str, *suffixes: str) -> bool:
+        """Take in files of a folder that was skipped or lies outside. True if any are new."""
+        found = {f'{folder}/{f}' for f in walk(self.root / folder) if f.lower().endswith(suffixes)}
         before, self.files = len(self.files), sorted(found.union(self.files))
+        self.images = self._images_among(self.files)
         return len(self.files) > before
 
     def with_suffix(self, *suffixes: str) -> list[str]:
         return [file for file in self.files if file.lower().endswith(suffixes)]
 
     def unread(self) -> list[str]:
-        """The paths of images and arrays in formats that we have no decoder for."""
-        return [self.path(file) for file in self.with_suffix(*UNREAD_SUFFIXES)]
+        """The paths of images and arrays that we have no decoder for, but for caches of others."""
+        files = self.with_suffix(*chain(*OTHER_FORMATS.values()))
+        names = set(map(name_of, self.images)) if files else set()
+        return [self.path(f) for f in files if re.sub(r'(_seg)?\.\w+$', '', f) not in names]
 
     def named(self, *names: str) -> list[str]:
         return [file for file in self.with_suffix(*names) if base_name(file).lower() in names]
@@ -132,7 +177,18 @@ class Scan:
         if not (self.root / folder).is_dir():
             raise missing_folder(self.root / folder)
         prefix = Path(folder, '_').as_posix()[:-1]
-        return sorted(prefix + file for file in walk(self.root / folder) if is_image(file))
+        return self._images_among(sorted(prefix + file for file in walk(self.root / folder)))
+
+    def _images_among(self, files: list[str]) -> list[str]:
+        """Without the previews that lie beside their own image, as `label_viz` beside `label`."""
+        names = {file: name_of(file) for file in files if is_image(file)}
+        known, suffix = set(names.values()), self._mask_suffix or ()
+        return [
+            file
+            for file, name in names.items()
+            if not ((match := PREVIEW_FILE.fullmatch(name)) and match[1] in known)
+            or name.endswith(suffix)
+        ]
 
 
 def missing_folder(path: Path) -> InputError:
@@ -150,7 +206,7 @@ def _only_folder(files: list[str]) -> str | None:
         for file in files
         if '/' in file
         or (
-            file.lower().endswith((*SUFFIXES, '.csv', '.json', '.txt', '.yaml', '.yml'))
+            file.lower().endswith((*SUFFIXES, '.csv', '.json', '.txt', '.xml', '.yaml', '.yml'))
             and not file.lower().startswith(('readme', 'licen'))
         )
     }
@@ -165,26 +221,29 @@ class FileIndex:
     def __init__(self, files: Iterable[str]) -> None:
         self.by_ending: dict[str, list[str]] = {}
         for file in files:
-            for ending in _endings(name_of(file)):
+            for ending in {*_endings(composed(file)), *_endings(name_of(file))}:
                 self.by_ending.setdefault(ending, []).append(file)
 
     def find(self, written: str, near: str = '') -> list[str]:
-        """The files whose paths end most like `written`, and of those the closest to `near`."""
+        """The files whose paths end most like `written`, and of those the closest to `near`.
+
+        Its extension counts before its folders.
+        """
         written = composed(written.replace('\\', '/'))
-        endings = (ending for name in (name_of(written), written) for ending in _endings(name))
+        endings = (ending for name in (written, name_of(written)) for ending in _endings(name))
         ending = next((ending for ending in endings if ending in self.by_ending), '')
         found = self.by_ending.get(ending, [])
         if len(found) < 2:
             return found
         scores = [
             (
+                role_of(parent_of(file)) != 'mask',
                 name_of(file).endswith(base_name(name_of(written))),  # in the same case
                 parent_of(file) == parent_of(near),
                 split_named_in(parent_of(file)) == split_named_in(near),
                 file.partition('/')[0] == near.partition('/')[0],
-                'images/' in file,
-                composed(file).endswith(base_name(written)),  # with the same extension
-                name_of(file).casefold() == ending,
+                role_of(parent_of(file)) == 'image',
+                ending in (composed(file).casefold(), name_of(file).casefold()),
             )
             for file in found
         ]

@@ -1,165 +1,186 @@
-"""Dividing images into training, validation and test, with no image's copy on another side."""
+"""Holding out images for testing and validation, where the user has not done so.
 
+A hash of each group's name decides, and a few groups are then moved so that both sides have every
+class. Those moves and the groups depend on the other images, so each image's side is recorded, and
+holds when images are added.
+"""
+
+import contextlib
 import hashlib
-import re
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+import json
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
 
-from ..utils.errors import InputError, first_few
-from .formats.listing import Item, Listing, Search
-from .scan import SPLIT_WORDS, FileIndex, base_name, name_of, parent_of, read_lines, words_in
+from ..utils.atomic import write_atomic
+from .fingerprints import DIGEST_LENGTH
+from .scan import base_name
+from .survey import cache_file
 
-TEST_PERCENT = 20
-HASH_RULE = 'a hash of each name, which holds out about a fifth and keeps copies together'
-LIST_WORDS = {'files', 'ids', 'images', 'list', 'set', 'split'}
 LEAK = (
-    'Your split leaks: {n} image[ has|s have] a duplicate or an augmented copy in another split, '
-    'so scores will be too high: {}. Keep the copies of an image in one split.'
+    'Your split leaks: {n} image[ has|s have] a copy or a near copy in another split, so scores '
+    'will be too high: {}. Keep the copies of an image in one split.'
 )
-# Roboflow names each augmented copy NAME.rf.HASH.
-AUGMENTED = re.compile(r'(.+?)\.rf\.[0-9a-zA-Z]+')
+TEST_PERCENT = 20
+# No group is held out for the sake of a class once this share of the images is.
+MAX_SHARE = 0.25
+ANY_OBJECT = -1
 
 
-def apply_lists(search: Search, listing: Listing) -> bool:
-    """Split by `train.txt`, `val.txt` and `test.txt`. Returns whether there are any."""
-    paths = list_files(search, listing)
-    if not paths:
-        return False
-    lists = {split: _read_list(path, listing.items) for split, path in paths.items()}
-    held_out = 'test' if 'test' in lists else 'val'
-    if shared := sorted(lists.get('train', set()) & lists.get(held_out, set())):
-        raise InputError(
-            f'{paths["train"]} and {paths[held_out]} both list '
-            f'{first_few([listing.items[index].name for index in shared])}: keep each image in one '
-            'of them, or the test score is too high.'
-        )
-    rest = 'train' if 'train' not in lists else 'test' if len(lists) == 1 else None
-    for index, item in enumerate(listing.items):
-        listed = [split for split in ('train', 'test', 'val') if index in lists.get(split, ())]
-        # What no list names keeps the split of its folder, unless that split has a list.
-        own = item.split if item.split not in lists else None
-        # Where images may lack annotations, such an image is no test image unless it is listed.
-        is_spare = rest == 'test' and not (item.mask or item.draw or listing.mask_place)
-        item.split = listed[0] if listed else own or (None if is_spare else rest)
-        if len(listed) > 1:
-            search.problems.warn(
-                f'{{n}} image[ is|s are] in {paths["val"]} and {paths[listed[0]]}, so not used '
-                'for validation: {}.',
-                item.name,
-            )
-    listing.split_rule = ' and '.join(base_name(path) for path in paths.values())
-    if rest and len(set().union(*lists.values())) < len(listing.items):
-        listing.split_rule += f'; the other images are for {rest}ing'
-    return True
+class Member(Protocol):
+    """What a split needs to know of a `Sample`."""
+
+    name: str
+    group: str
+    copy_group: str
+    fingerprint: str
+    class_pixels: Sequence[int]
 
 
-def list_files(search: Search, listing: Listing) -> dict[str, str]:
-    texts = search.scan.with_suffix('.txt')
-    for folder in listing.list_folders:
-        paths: dict[str, str] = {}
-        for file in sorted((f for f in texts if parent_of(f).lower() == folder), key=len):
-            words = [word for word in words_in(base_name(file)[:-4]) if word not in LIST_WORDS]
-            if len(words) == 1 and words[0] in SPLIT_WORDS:
-                paths.setdefault(SPLIT_WORDS[words[0]], search.scan.path(file))
-        if paths:
-            return {split: paths[split] for split in ('train', 'val', 'test') if split in paths}
-    return {}
+class Trainable(Protocol):
+    """And of `Data`."""
+
+    root: Path
+    train_only: frozenset[str]
+
+    @property
+    def train(self) -> Sequence[Member]: ...
 
 
-def _read_list(path: str, items: Sequence[Item]) -> set[int]:
-    """A line is an image's name or path, with or without its extension, and perhaps its mask's."""
-    places = {item.photo: number for number, item in enumerate(items)}
-    named = defaultdict(list)
-    for item in items:
-        named[item.name].append(item.photo)
-    index, found = None, set()
-    for line in read_lines(path):
-        for written in (line, line.strip('"'), re.split(r'[\s,;]', line)[0].strip('"')):
-            photos = named.get(written) or named.get(name_of(written)) or []
-            if len(photos) != 1:
-                index = index or FileIndex(places)
-                photos = index.find(written, base_name(path))
-            if photos:
-                break
-        if len(photos) != 1:
-            state = f'it fits {first_few(photos, 2)}' if photos else 'there is no such image'
-            raise InputError(
-                f"{path} lists {line!r}, but {state}: give one image's name or path on each line, "
-                'in UTF-8.'
-            )
-        found.add(places[photos[0]])
-    return found
+@dataclass
+class Group:
+    """`was_held` has the earlier sides of its images: none if all are new."""
+
+    size: int = 0
+    labels: set[int] = field(default_factory=set)
+    was_held: set[bool] = field(default_factory=set)
+    is_train_only: bool = False
 
 
-def copy_keys(name: str, digest: str) -> tuple[str, ...]:
-    """Images that share one of these are copies of each other."""
-    source = '.rf.' in name and AUGMENTED.match(base_name(name))
-    return (digest, f'/{source[1]}') if source else (digest,)
+# Of how many held-out groups a class must be, given the class and how many groups have it.
+Quota = Callable[[int, int], int]
 
 
-def group_items(items: Sequence[Item], digests: Sequence[str]) -> list[str]:
-    """For each item, the path of the first of those that are copies of one image."""
-    leaders = list(range(len(items)))
+def testing_part(root: Path, samples: Sequence[Member], train_only: Collection[str]) -> list[bool]:
+    """Which samples to test on: about a fifth, and some with an object."""
 
-    def leader(index: int) -> int:
-        while leaders[index] != index:
-            leaders[index] = leaders[leaders[index]]
-            index = leaders[index]
-        return index
-
-    seen: dict[str, int] = {}
-    # The shortest name leads, so that adding `x - Copy` does not move `x`.
-    ranks = [(len(item.name), item.name, index) for index, item in enumerate(items)]
-    for index, (item, digest) in enumerate(zip(items, digests, strict=True)):
-        for key in copy_keys(item.name, digest):
-            if (other := seen.setdefault(key, index)) != index:
-                first, second = sorted((leader(index), leader(other)), key=ranks.__getitem__)
-                leaders[second] = first
-    return [items[leader(index)].photo for index in range(len(items))]
-
-
-def finish_splits(
-    search: Search, listing: Listing, items: Sequence[Item], groups: Sequence[str], listed: bool
-) -> None:
-    """Give every item a split, and report the copies that the user's own splits divide."""
-    given = {item.split for item in items}
-    if not listed and not given & {'val', 'test'}:
-        _hold_out(items, groups)
-        listing.split_rule = HASH_RULE
-    elif 'test' not in given:
-        listing.split_rule += '; with no test split, the validation images are the test split'
-        for item in items:
-            item.split = 'test' if item.split == 'val' else item.split
-    sides: dict[str, dict[str | None, str]] = defaultdict(dict)
-    for item, group in zip(items, groups, strict=True):
-        sides[group].setdefault(item.split, item.photo)
-    search.problems.warn(
-        LEAK,
-        *(
-            ' = '.join(f'{photo} ({split})' for split, photo in photos.items())
-            for photos in sides.values()
-            if len(photos) > 1
-        ),
-    )
-
-
-def _hold_out(items: Sequence[Item], groups: Sequence[str]) -> None:
-    names = {item.photo: item.name for item in items}
-    # Images in a folder named train stay there, unless all are.
-    fixed = {group for item, group in zip(items, groups, strict=True) if item.split}
-    free = {group: names[group] for group in groups if group not in fixed}
-    free = free or {group: names[group] for group in groups}
-    held_out = set()
-    if len(set(groups)) > 1:
+    def propose(names: Sequence[str]) -> set[str]:
+        groups = set(names)
         for key in (base_name, str):  # every case's image may have the same stem
-            held_out = {group for group, name in free.items() if _percent(key(name)) < TEST_PERCENT}
-            if 0 < len(held_out) < len(set(groups)):
-                break
-        else:
-            ranked = sorted(free, key=lambda group: (_percent(free[group]), group))
-            held_out = set(ranked[: max(1, round(len(ranked) * TEST_PERCENT / 100))])
-    for item, group in zip(items, groups, strict=True):
-        item.split = 'test' if group in held_out else 'train'
+            chosen = {name for name in groups if _percent(key(name)) < TEST_PERCENT}
+            if chosen and chosen != groups:
+                return chosen
+        ranked = sorted(groups, key=lambda name: (_percent(name), name))
+        return set(ranked[: max(1, round(len(ranked) * TEST_PERCENT / 100))])
+
+    record = cache_file('splits', root, 'test')
+    return _hold_out(samples, propose, lambda label, _: label == ANY_OBJECT, train_only, record)
+
+
+def validation_part(data: Trainable, held_out: float | None = None) -> list[bool]:
+    """Which of the training samples to validate on. They have every class that can be spared.
+
+    A `held_out` below 1 is a share, which a hash picks. Otherwise about that many samples, by
+    default a quarter, are taken at even steps.
+    """
+    share = held_out if held_out and held_out < 1 else None
+
+    def propose(names: Sequence[str]) -> set[str]:
+        if share:
+            return {name for name in names if _percent(f'validation {name}') < 100 * share}
+        return _at_even_steps(names, len(names) / held_out if held_out else 4)
+
+    def quota(label: int, count: int) -> int:
+        return 2 if share and count > 5 else 1
+
+    record = cache_file('splits', data.root, f'validation {held_out}')
+    return _hold_out(data.train, propose, quota, data.train_only, record)
+
+
+def cover_classes(samples: Sequence[Member], limit: int) -> list[int]:
+    """The indices of about `limit` samples, evenly spread, that hold every class."""
+    chosen = list(range(0, len(samples), math.ceil(len(samples) / limit)))
+    found = {label for index in chosen for label in _labels(samples[index])}
+    for index, labels in enumerate(map(_labels, samples)):
+        if not labels <= found:
+            chosen.append(index)
+            found |= labels
+    return sorted(chosen)
+
+
+def _hold_out(
+    samples: Sequence[Member],
+    propose: Callable[[Sequence[str]], set[str]],
+    quota: Quota,
+    train_only: Collection[str],
+    record: Path,
+) -> list[bool]:
+    # An image that is renamed, replaced or given other classes counts as new.
+    keys = [f'{s.name} {s.fingerprint[:DIGEST_LENGTH]} {sorted(_labels(s))}' for s in samples]
+    recorded: dict[str, bool] = {}
+    with contextlib.suppress(OSError, ValueError):
+        recorded = json.loads(record.read_bytes())
+    # If nothing can be held out, start afresh; then doubt the names, which may be of classes.
+    for earlier, by_names in ((recorded, True), ({}, True), ({}, False)):
+        sides = defaultdict(set)
+        for sample, key in zip(samples, keys, strict=True):
+            sides[sample.group] |= {earlier[key]} if key in earlier else set()
+        names = [s.group if by_names and len(sides[s.group]) < 2 else s.copy_group for s in samples]
+        groups: dict[str, Group] = defaultdict(Group)
+        for sample, key, name in zip(samples, keys, names, strict=True):
+            group = groups[name]
+            group.size += 1
+            group.labels |= _labels(sample)
+            group.was_held |= {earlier[key]} if key in earlier else set()
+            group.is_train_only |= sample.group in train_only
+        if held := _choose(groups, propose(names), quota):
+            break
+    part = [name in held for name in names]
+    updated = recorded | dict(zip(keys, part, strict=True))
+    if updated != recorded and not train_only:
+        with contextlib.suppress(OSError):
+            write_atomic(record, json.dumps(updated))
+    return part
+
+
+def _choose(groups: dict[str, Group], proposed: set[str], quota: Quota) -> set[str]:
+    """An image that was trained on is never held out, and takes its near copies with it."""
+    free = {
+        name: group
+        for name, group in sorted(groups.items(), key=lambda pair: (_percent(pair[0]), pair[0]))
+        if all(group.was_held) and not group.is_train_only
+    }
+    counts = Counter(label for group in groups.values() for label in group.labels)
+    total = sum(group.size for group in groups.values())
+    held: set[str] = set()
+    held_counts, size = Counter[int](), 0
+
+    def hold(name: str, max_share: float) -> None:
+        nonlocal size
+        labels = free[name].labels
+        needed = (n for n in labels if counts[n] > 1 or quota(n, 1))
+        leaves_classes = all(held_counts[n] + 1 < counts[n] for n in needed)
+        if name not in held and leaves_classes and size + free[name].size <= max_share * total:
+            held.add(name)
+            held_counts.update(labels)
+            size += free[name].size
+
+    for name in sorted(free, key=lambda name: not free[name].was_held):
+        if free[name].was_held or name in proposed:
+            hold(name, 0.5)
+    for turn in (1, 2):
+        for name, group in free.items():
+            if any(held_counts[n] < min(turn, quota(n, counts[n])) for n in group.labels):
+                hold(name, MAX_SHARE if held_counts[ANY_OBJECT] else 0.5)
+    return held
+
+
+def _labels(sample: Member) -> set[int]:
+    labels = {label for label, pixels in enumerate(sample.class_pixels) if pixels}
+    return labels | {ANY_OBJECT} if labels - {0} else labels
 
 
 def _percent(name: str) -> int:
@@ -167,7 +188,7 @@ def _percent(name: str) -> int:
     return int.from_bytes(digest[:8], 'big') % 100
 
 
-def tuning_groups(groups: Iterable[str], step: float) -> set[str]:
+def _at_even_steps(groups: Sequence[str], step: float) -> set[str]:
     """Whole groups that hold about every `step`-th sample, starting with the first."""
     chosen, seen, count = set(), set(), 0
     for index, group in enumerate(groups):
@@ -175,4 +196,8 @@ def tuning_groups(groups: Iterable[str], step: float) -> set[str]:
             chosen.add(group)
         seen.add(group)
         count += group in chosen
-    return chosen if chosen != seen else set()
+    return chosen
+
+
+def copy_keys(name: str, digest: str) -> tuple[str, ...]:
+    return (digest,)

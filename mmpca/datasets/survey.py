@@ -1,4 +1,4 @@
-"""Reading facts from many files, with a progress bar, and a cache keyed by file size and time."""
+"""Reading facts from many files, with a progress bar, and a cache that notices any change."""
 
 import contextlib
 import functools
@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import platformdirs
 
-from ..utils.atomic import atomic_path
+from ..utils.atomic import write_atomic
 from ..utils.errors import InputError
 from ..utils.progress import progress
 
@@ -26,14 +26,19 @@ class Job(NamedTuple):
     """`work()` returns JSON data that depends on nothing but `files` and `key`."""
 
     files: Sequence[str]
-    work: Callable[[], Any]
+    work: Callable[[], object]
     key: str = ''
+
+
+def cache_file(topic: str, about: Path, key: str, suffix: str = '.json') -> Path:
+    """Where in the user's cache folder to keep something about a file or folder."""
+    name = hashlib.sha256(os.fsencode(about.resolve()) + key.encode()).hexdigest()[:32]
+    return platformdirs.user_cache_path('mmpca') / topic / f'{name}{suffix}'
 
 
 class Survey:
     def __init__(self, root: Path) -> None:
-        name = hashlib.sha256(os.fsencode(root.absolute()) + _code()).hexdigest()[:32]
-        self.file = platformdirs.user_cache_path('mmpca') / 'surveys' / f'{name}.json'
+        self.file = cache_file('surveys', root, _code())
         self.known = _load(self.file)
         self.stamps: dict[str, str] = {}
         self.seconds = 0.0
@@ -52,25 +57,29 @@ class Survey:
                 known[names[index]] = stamps[index], result
         return results
 
-    def of_files(self, topic: str, read: Callable[[str], Any], paths: Sequence[str]) -> list[Any]:
+    def of_files(
+        self, topic: str, read: Callable[[str], object], paths: Sequence[str]
+    ) -> list[Any]:
         return self.run(topic, [Job([path], functools.partial(read, path)) for path in paths])
 
     def save(self) -> None:
         if self.seconds >= SLOW_SECONDS:
             # A home folder that is full or read-only costs time, and nothing else.
-            with contextlib.suppress(OSError), atomic_path(self.file) as draft:
-                draft.write_text(json.dumps(self.known, separators=(',', ':')))
+            with contextlib.suppress(OSError):
+                write_atomic(self.file, json.dumps(self.known, separators=(',', ':')))
 
     def _stamp(self, path: str) -> str:
         if path not in self.stamps:
             try:
                 status = os.stat(path)
-                self.stamps[path] = f'{status.st_size}@{status.st_mtime_ns}'
+                # Copying can keep the time of modification, but not these two.
+                changed = status.st_ctime_ns, status.st_ino
+                self.stamps[path] = f'{status.st_size}@{status.st_mtime_ns}{changed}'
             except OSError:
                 self.stamps[path] = 'missing'
         return self.stamps[path]
 
-    def _work(self, jobs: list[Job], topic: str) -> list[Any]:
+    def _work(self, jobs: list[Job], topic: str) -> list[object]:
         start, results = time.monotonic(), []
         # Decoders leave cycles that hold pixels.
         with collector_paused(not jobs), ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
@@ -104,7 +113,7 @@ def or_raise(results: list[Any]) -> list[Any]:
     return results
 
 
-def _attempt(job: Job) -> Any:
+def _attempt(job: Job) -> object:
     try:
         return json.loads(json.dumps(job.work()))  # as it will come from the cache
     except InputError as error:
@@ -121,6 +130,7 @@ def _load(file: Path) -> dict[str, dict[str, Any]]:
 
 
 @functools.cache
-def _code() -> bytes:
+def _code() -> str:
     """Another version of the readers may find other facts."""
-    return b''.join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob('*.py')))
+    paths = sorted(Path(__file__).parent.rglob('*.py'))
+    return hashlib.sha256(b''.join(map(Path.read_bytes, paths))).hexdigest()

@@ -1,5 +1,6 @@
 """`mmpca check`, the survey's cache, and the check that comes before training."""
 
+import os
 import re
 import shutil
 from pathlib import Path
@@ -62,9 +63,9 @@ def test_check_loads_neither_pytorch_nor_openmmlab():
 def test_a_second_process_decodes_only_the_files_that_changed(tmp_path, monkeypatch):
     monkeypatch.setattr(survey.platformdirs, 'user_cache_path', lambda name: tmp_path / 'cache')
     monkeypatch.setattr(survey, 'SLOW_SECONDS', 0)
-    root, decoded, summarise = write_pairs(tmp_path / 'pets'), [], reading.summarise_photo
+    root, decoded, summarise = write_pairs(tmp_path / 'pets'), [], reading.summarise_image
     monkeypatch.setattr(
-        reading, 'summarise_photo', lambda path: decoded.append(path) or summarise(path)
+        reading, 'summarise_image', lambda path: decoded.append(path) or summarise(path)
     )
     before = read_data(root)
     save(root / 'images/s5.jpg', np.zeros((80, 128, 3), np.uint8))
@@ -75,10 +76,20 @@ def test_a_second_process_decodes_only_the_files_that_changed(tmp_path, monkeypa
     assert after.samples[5].size == (80, 128) and after.samples[4].class_pixels[2] == 0
     assert after.samples[:4] == before.samples[:4]
 
-    [file] = (tmp_path / 'cache').rglob('*.json')
+    [file] = (tmp_path / 'cache/surveys').glob('*.json')
     file.write_text('{"cut short')
     survey._load.cache_clear()
     assert read_data(root).samples == after.samples
+
+
+def test_a_replaced_file_of_equal_size_and_time_is_read_again(tmp_path):
+    write_pairs(tmp_path, mask='masks/s{i}.bmp')
+    mask, before = tmp_path / 'masks/s0.bmp', read_data(tmp_path).samples[0].class_pixels
+    status = mask.stat()
+    save(mask, labels_of_scene(5))
+    os.utime(mask, ns=(status.st_atime_ns, status.st_mtime_ns))
+    assert mask.stat().st_size == status.st_size
+    assert read_data(tmp_path).samples[0].class_pixels != before
 
 
 def test_an_option_is_given_once(tmp_path):

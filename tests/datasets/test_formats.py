@@ -12,6 +12,7 @@ from data_support import (
     FORMATS,
     SCENES,
     SIZE,
+    assert_scenes,
     boxes_of_scene,
     corners,
     edit_json,
@@ -42,14 +43,6 @@ from mmpca.datasets.shape_sources import shapes_in_folder
 from mmpca.utils.output_folder import OutputFolder
 
 TRAINING_FILE = 'annotations/instances_train.json'
-
-
-def assert_scenes(data):
-    assert (len(data.train), len(data.val), len(data.test)) == (6, 0, 2)
-    for index, sample in enumerate(data.train + data.test):
-        assert np.array_equal(sample.labels(), labels_of_scene(index))
-        assert sample.class_pixels == np.bincount(labels_of_scene(index).ravel()).tolist()
-        assert np.abs(sample.photo() - photo_of_scene(index).astype(int)).mean() < 20
 
 
 @pytest.mark.parametrize('write_format', FORMATS)

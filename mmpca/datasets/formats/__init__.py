@@ -1,8 +1,10 @@
 """A module for each format. Its `find` returns a `Listing`, or None if the folder is not of it."""
 
+from typing import NoReturn
+
 from ...utils.errors import InputError, first_few
 from ...utils.output_folder import RECORD
-from . import coco, folders, label_studio, labelme, voc, yolo
+from . import coco, exports, folders, label_studio, labelme, voc, yolo
 from .listing import Listing, Search
 
 # Mask files come before the shapes that they may have been made from.
@@ -11,11 +13,12 @@ FINDERS = (
     voc.find,
     folders.find_in_folders,
     yolo.find,
-    coco.find,
+    exports.find,
     labelme.find,
     label_studio.find_in_json,
     folders.find_beside,
 )
+ANNOTATION_SUFFIXES = ('.csv', '.geojson', '.gpkg', '.json', '.ndjson', '.roi', '.shp', '.xml')
 
 
 class NoAnnotations(InputError):
@@ -24,28 +27,40 @@ class NoAnnotations(InputError):
 
 def find_listing(search: Search) -> Listing:
     if search.ann_file is not None:
-        return coco.read_files(search, [search.ann_file])
-    for find in FINDERS:
-        if search.mask_folder is not None and find not in (voc.find, folders.find_in_folders):
-            continue
+        return exports.read_files(search, [search.ann_file])
+    if search.mask_folder is not None:
+        return voc.find(search) or folders.find_in_folders(search) or _give_up(search)
+    scan, formats = search.scan, exports.export_files(search)
+    # The panoptic format's PNG files would pass for masks.
+    for find in (exports.find,) if coco.PANOPTIC in formats.values() else FINDERS:
         if listing := find(search):
+            used = {item.sources[-1] for item in listing.items if item.sources}
+            search.problems.warn(
+                '{n} annotation file[ is|s are] not read: {}. To read one, set ann_file.',
+                *(file for file, kind in formats.items() if kind and scan.path(file) not in used),
+            )
             return listing
-    scan = search.scan
     # Predictions serve as masks only where there is nothing else.
-    if search.mask_folder is None and (scan.root / 'masks' / RECORD).exists():
+    if (scan.root / 'masks' / RECORD).exists():
         return find_listing(search._replace(mask_folder='masks'))
-    for name in 'coco', 'labelme':
-        if search.mask_folder is None and scan.add_outputs(name):
-            return find_listing(search)
+    if scan.add('coco', '.json') or scan.add('labelme', '.json'):
+        return find_listing(search)
+    _give_up(search)
+
+
+def _give_up(search: Search) -> NoReturn:
+    scan = search.scan
     if unread := scan.unread():
         raise InputError(
-            f'Cannot read the format of {first_few(unread, 3)}: save them as PNG or TIFF.'
+            f'The format of {first_few(unread, 3)} is not read: export them as PNG or TIFF.'
         )
     if not scan.images:
         raise InputError(f'{scan.root} holds no images: give the folder of a data set.')
     folders.explain_mismatch(search)
+    others = scan.with_suffix(*ANNOTATION_SUFFIXES)
     raise NoAnnotations(
         f'Found no annotations for the {len(scan.images)} images in {scan.root}, such as '
-        f"{scan.images[0]}: add masks/ with the same names, COCO or LabelMe JSON, or YOLO's "
-        'labels/ and data.yaml; or set photo_folder and mask_folder.'
+        f'{scan.images[0]}{f" (the format of {others[0]} is not read)" if others else ""}: add '
+        "masks/ with the same names, an export of COCO, CVAT, LabelMe or Label Studio, or YOLO's "
+        'labels/ and data.yaml.'
     )

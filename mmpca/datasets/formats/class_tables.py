@@ -1,93 +1,199 @@
-"""The files that name mask values: Roboflow's `_classes.csv`, CVAT's `labelmap.txt`, and kin."""
+"""The files beside masks that name their values: tables in JSON, CSV or text, and plain lists."""
 
 import csv
 import os
 import re
+from collections import defaultdict
+from collections.abc import Sequence
 
+from ...utils.classes import BACKGROUND, is_background
 from ...utils.errors import InputError
 from ..masks.drawing import IGNORE_NAME
 from ..masks.legend import Legend, LegendEntry, voc_colour
 from ..scan import base_name, read_lines
-from .listing import Listing, Search, class_name, parsing
+from .listing import Listing, Search, class_name, colour_of, parsing, read_json
 
 ROBOFLOW_TABLE = '_classes.csv'
+# Tools write these, so one that cannot be read is an error. Other names may hold anything.
+KNOWN_FILES = {
+    ROBOFLOW_TABLE, 'class_dict.csv', 'class_names.txt', 'dataset_meta.json', 'label_names.txt',
+    'labelmap.txt',
+}  # fmt: skip
+TABLE_NAME = re.compile(
+    r'([-_ 2]|categor(y|ies)|class(es)?|codes|colou?rs?|dict|ids?|index|labels?|legend|list|machine'
+    r'|map(ping)?|masks?|names?|obj|palette|rgb|seg|to)+\.(csv|json|tsv|txt)|dataset(_meta)?\.json'
+)
+ABOUT_CLASSES = re.compile('categor|class|codes|colou?r|dataset|label|legend|palette')
 NUMBER = re.compile(r'\d{1,9}(\.0*)?')
 CHANNEL_NAMES = ('r', 'g', 'b', 'red', 'green', 'blue')
+LABEL_MAP_LINE = re.compile(r'(.+?)\s*:\s*(?:(\d+)\s*,\s*(\d+)\s*,\s*(\d+)\s*(?::.*)?|:+)')
+
+Row = tuple[str, int | None, object]  # a name, its number and its colour
 
 
 def add_legends(search: Search, listing: Listing) -> Listing:
     """Give each mask the table in its own folder, or in the nearest one above it."""
-    readers = {
-        ROBOFLOW_TABLE: read_csv_table,
-        'class_dict.csv': read_csv_table,
-        'labelmap.txt': read_label_map,
-        'class_names.txt': read_class_names,
-    }
-    legends = {}
-    for file in search.scan.named(*readers):
+    # The tables are of classes, and say nothing of instance ids.
+    if 'SegmentationObject' in (search.mask_folder or ''):
+        return listing
+    tables: dict[str, list[Legend]] = defaultdict(list)
+    for file in search.scan.with_suffix('.csv', '.json', '.tsv', '.txt'):
         path, name = search.scan.path(file), base_name(file).lower()
-        with parsing(path, 'as a list of classes'):
-            legends[os.path.dirname(path)] = readers[name](path)
+        if not (TABLE_NAME.fullmatch(name) and ABOUT_CLASSES.search(name)):
+            continue
+        try:
+            with parsing(path, 'as a list of classes'):
+                rows = _rows(path, name)
+                if any(row[1:] != (None, None) for row in rows):
+                    legend = _legend(path, rows)
+                    tables[os.path.dirname(path)].append(legend)
+                else:
+                    listing.classes, listing.class_list = [class_name(r[0]) for r in rows], path
+        except InputError:
+            if name in KNOWN_FILES:
+                raise
+            search.problems.warn('{} is not read as a list of classes.', path)
         if name == ROBOFLOW_TABLE:
             listing.format = "Roboflow's masks"
-    # Those tables are of classes, and say nothing of instance ids.
-    if legends and 'SegmentationObject' not in (search.mask_folder or ''):
-        for item in listing.items:
-            folder = os.path.dirname(item.mask or '')
-            while folder not in legends and folder != (above := os.path.dirname(folder)):
-                folder = above
-            item.legend = legends.get(folder) or next(iter(legends.values()))
+    everywhere = [legend for legends in tables.values() for legend in legends]
+    for item in (item for item in listing.items if item.mask and tables):
+        folder = os.path.dirname(item.mask or '')
+        while folder not in tables and folder != (above := os.path.dirname(folder)):
+            folder = above
+        item.legend = _agreed(tables.get(folder) or everywhere, str(item.mask))
     return listing
 
 
-def read_csv_table(path: str) -> Legend:
-    """Rows of a name with a number, or with red, green and blue, in the order of the header."""
-    lines = read_lines(path)
-    delimiter = max(',;\t', key=lambda sign: sum(sign in line for line in lines))
-    entries: list[LegendEntry] = []
-    channels = [0, 1, 2]
-    for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True):
+def _agreed(legends: Sequence[Legend], mask: str) -> Legend:
+    """One with colours, if there is any: it serves for numbers too."""
+    first = max(legends, key=lambda legend: any(entry.colour for entry in legend.entries))
+    for other in legends:
+        if {entry[:2] for entry in other.entries} != {entry[:2] for entry in first.entries}:
+            raise InputError(
+                f'{first.source} and {other.source} name different classes: put the right one, '
+                f'and no other, beside {mask}.'
+            )
+    return first
+
+
+def _legend(path: str, rows: Sequence[Row]) -> Legend:
+    entries = [
+        LegendEntry(class_name(name), place if number is None else number, colour_of(colour))
+        for place, (name, number, colour) in enumerate(rows)
+    ]
+    if len({entry.number for entry in entries}) < len(entries):
+        raise InputError(f'{path} gives two classes one value: give each its own.')
+    ignored = [e.number for e in entries if e.name.strip('_').lower() in ('ignore', 'ignored')]
+    return Legend(path, tuple(entries), tuple(ignored))
+
+
+def _rows(path: str, name: str) -> list[Row]:
+    if name.endswith('.json'):
+        rows = _json_rows(path)
+    elif name.endswith('sv'):
+        lines = read_lines(path)
+        delimiter = max(',;\t', key=lambda sign: sum(sign in line for line in lines))
+        rows = _table_rows(
+            path, list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True))
+        )
+    else:
+        rows = _text_rows(path, name)
+    if not rows:
+        raise InputError(f'{path} names no class: export it again.')
+    return rows
+
+
+def _text_rows(path: str, name: str) -> list[Row]:
+    lines = [line for line in read_lines(path) if not re.match('#(?![0-9a-fA-F]{6})', line)]
+    lines = lines[lines[:1] == [IGNORE_NAME] :]  # LabelMe numbers that one −1
+    if name == 'label_names.txt':  # of one image, so a colour is no class's own
+        return [(BACKGROUND if is_background(s) else s, n, None) for n, s in enumerate(lines)]
+    if name == 'class_names.txt':
+        return [(line, number, voc_colour(number)) for number, line in enumerate(lines)]
+    if all(matches := list(map(LABEL_MAP_LINE.fullmatch, lines))):  # name:red,green,blue::
+        return [
+            (m[1], n, list(map(int, m.group(2, 3, 4))) if m[2] else voc_colour(n))
+            for n, m in enumerate(filter(None, matches))
+        ]
+    # The values stand before the name, or after it behind a sign: `class 1` is a name.
+    values = r'(?:(?:\d+|#[0-9a-fA-F]{6})(?:[\s,;:=()\[\]]+|$))+'
+    forms = (
+        rf'(?P<values>{values})(?P<name>.+)',
+        rf'(?P<name>.+?)[\t,;:=][\s(\[]*(?P<values>{values})',
+    )
+    for form in forms:
+        if all(matches := [re.fullmatch(form, line) for line in lines]):
+            cells = [[*re.findall(r'#?\w+', m['values']), m['name']] for m in matches if m]
+            return _table_rows(path, cells)
+    if name == 'labelmap.txt' and any(':' in line for line in lines):
+        raise InputError(f'{path} has a line of another form: write each as name:red,green,blue::')
+    return [(line, None, None) for line in lines]
+
+
+def _table_rows(path: str, table: list[list[str]]) -> list[Row]:
+    """A name with a number, a colour or both. A header may give the order of the channels."""
+    rows: list[Row] = []
+    channels, is_number_last = [0, 1, 2], False
+    for row in table:
         cells = [cell.strip() for cell in row if cell.strip()]
         numbers = [int(float(cell)) for cell in cells if NUMBER.fullmatch(cell)]
-        names = [cell for cell in cells if not NUMBER.fullmatch(cell)]
-        if not cells or not (numbers or entries):  # a title or the header
+        colours = list(filter(None, map(_colour_in, cells)))
+        names = [cell for cell in cells if not (NUMBER.fullmatch(cell) or _colour_in(cell))]
+        if not cells or not (numbers or colours or rows):  # a title or the header
             letters = [cell[0] for cell in map(str.lower, cells) if cell in CHANNEL_NAMES]
-            channels = list(map(letters.index, 'rgb')) if sorted(letters) == [*'bgr'] else channels
+            if sorted(letters) == [*'bgr']:
+                channels = list(map(letters.index, 'rgb'))
+                before = cells[: [cell.lower() in CHANNEL_NAMES for cell in cells].index(True)]
+                is_number_last = not re.search('id|index|num|val', ''.join(before).lower())
             continue
         if len(cells) == len(numbers) == 2:  # a class may be called "1"
             numbers, names = numbers[:1], cells[1:]
-        if not names or len(numbers) not in (1, 3) or max(numbers) > 255:
+        number = numbers.pop(-is_number_last) if len(numbers) in (1, 4) else None
+        colours += [[numbers[channel] for channel in channels]] if len(numbers) == 3 else []
+        if not names or len(numbers) not in (0, 3) or not (number is not None or colours):
             raise InputError(
-                f'{path} has the row {delimiter.join(row)!r}: give each class one row, with its '
-                'name and its pixel value or colour.'
+                f'{path} has the row {", ".join(cells)!r}: give each class one row, with its name '
+                'and its pixel value or colour.'
             )
-        if len(numbers) == 1:
-            entries.append(LegendEntry(class_name(names[0]), numbers[0]))
-        else:
-            red, green, blue = (numbers[channel] for channel in channels)
-            entries.append(LegendEntry(class_name(names[0]), len(entries), (red, green, blue)))
-    return _legend(path, entries)
+        rows.append((names[0], number, colours[0] if colours else None))
+    return rows
 
 
-def read_label_map(path: str) -> Legend:
-    """Lines of `name:red,green,blue:parts:actions`."""
-    entries = []
-    for number, line in enumerate(line for line in read_lines(path) if line[0] != '#'):
-        match = re.fullmatch(r'(.+?)\s*:\s*(\d+)\s*,\s*(\d+)\s*,\s*(\d+)\s*(:.*)?|([^:]+):+', line)
-        if not match or (match[1] and max(map(int, match.group(2, 3, 4))) > 255):
-            raise InputError(f'{path} has the line {line!r}: write each as name:red,green,blue::')
-        colour = (int(match[2]), int(match[3]), int(match[4])) if match[1] else voc_colour(number)
-        entries.append(LegendEntry(class_name(match[1] or match[6]), number, colour))
-    return _legend(path, entries)
+def _colour_in(cell: str) -> Sequence[int] | None:
+    """`#FF8000`, or `(255, 128, 0)` in one cell."""
+    is_triple = re.fullmatch(r'[(\[]?\s*\d+[\s,]+\d+[\s,]+\d+\s*[)\]]?', cell)
+    return colour_of(list(map(int, re.findall(r'\d+', cell))) if is_triple else cell)
 
 
-def read_class_names(path: str) -> Legend:
-    """A name on each line, as LabelMe's converters write them beside masks in VOC's colours."""
-    names = [class_name(line) for line in read_lines(path) if line != IGNORE_NAME]
-    return _legend(path, [LegendEntry(name, n, voc_colour(n)) for n, name in enumerate(names)])
-
-
-def _legend(path: str, entries: list[LegendEntry]) -> Legend:
-    if not entries:
-        raise InputError(f'{path} names no class: export it again, or remove it.')
-    return Legend(path, tuple(entries))
+def _json_rows(path: str) -> list[Row]:
+    """nnU-Net's `labels`, Datumaro's `label_map`, a list of classes, or names with their values."""
+    content = table = read_json(path)
+    if isinstance(content, dict):
+        keys = 'label_map', 'labels', 'classes', 'categories', 'id2label', 'label2id'
+        table = next((content[key] for key in keys if content.get(key)), content)
+    if isinstance(table, list):
+        return [
+            (each, None, None)
+            if isinstance(each, str)
+            else (
+                each.get('title') or each['name'],
+                None if 'title' in each else each.get('id'),
+                each.get('color'),
+            )
+            for each in table
+        ]
+    if all(key.isdigit() and isinstance(name, str) for key, name in table.items()):
+        colours = dict(enumerate(content.get('segmentation_colors') or ()))
+        # Datumaro says which class is the background.
+        keys = sorted(
+            table, key=lambda key: (key != str(content.get('background_label')), int(key))
+        )
+        return [(table[key], int(key), colours.get(int(key))) for key in keys]
+    # nnU-Net's regions are unions of values, and this says which value each stands for.
+    if order := content.get('regions_class_order'):
+        regions = [name for name, value in table.items() if value != 0 and name != 'ignore']
+        table = table | dict(zip(regions, order, strict=True))
+    return [
+        (name, None, value) if colour_of(value) else (name, int(value), None)
+        for name, value in table.items()
+    ]

@@ -1,28 +1,31 @@
 """Images and mask files: in folders under their usual names, or side by side."""
 
-import functools
 import os
-from collections import Counter
+import re
+from collections import defaultdict
 from collections.abc import Iterable
-from itertools import chain
+from itertools import chain, combinations
 from pathlib import Path
 
-from ...utils.errors import InputError, first_few
-from ..scan import SPLIT_WORDS, base_name, name_of, parent_of, split_named_in, words_in
+from ...utils.errors import InputError
+from ..scan import (
+    IMAGE_WORDS,
+    MASK_WORDS,
+    SPLIT_WORDS,
+    base_name,
+    name_of,
+    parent_of,
+    role_of,
+    split_named_in,
+    words_in,
+)
 from .class_tables import add_legends
 from .listing import Item, Listing, Search
-from .pairing import File, pair_files
+from .pairing import File, SameName, choose_among_rasters, pair_files
 
-MASK_WORDS = {
-    'ann', 'anno', 'annot', 'annotation', 'annotations', 'anns', 'groundtruth', 'groundtruths',
-    'gt', 'gts', 'label', 'labels', 'lbl', 'manual', 'mask', 'masks', 'seg', 'segmentation',
-    'segmentations', 'segs', 'target', 'targets', 'trimaps', 'truth', 'truths',
-}  # fmt: skip
-PHOTO_WORDS = {
-    'frames', 'image', 'images', 'img', 'imgs', 'input', 'inputs', 'original', 'originals',
-    'photo', 'photos', 'pictures', 'raw', 'rgb',
-}  # fmt: skip
 OUTSIDE = '{n} other image[ is|s are] not where the images and masks are (left out): {}.'
+# Only so many folders are tried as pairs, to explain a refusal.
+MAX_FOLDERS = 5
 LOSSY = ('.jpg', '.jpeg', '.jfif', '.heic')
 
 # The files of each kind of folder. `train_masks` and `val/masks` are both of the kind `masks`.
@@ -32,40 +35,54 @@ Kinds = dict[str, list[File]]
 def find_in_folders(search: Search) -> Listing | None:
     if search.photo_folder is not None and search.photo_folder == search.mask_folder:
         return find_beside(search)
-    scan, (photos, masks) = search.scan, _candidates(search)
-    listing = pair_kinds(search, photos, masks)
+    scan, (images, masks) = search.scan, _candidates(search)
+    listing = pair_kinds(search, images, masks)
     if listing and search.photo_folder is None and search.mask_folder is None:
-        used = {file.path for files in masks.values() for file in files}
-        used |= {item.photo for item in listing.items}
-        search.problems.warn(
-            OUTSIDE,
-            *(path for path in map(scan.path, scan.images) if path not in used),
-        )
+        used = {file.path for file in chain(*images.values(), *masks.values())}
+        search.problems.warn(OUTSIDE, *(p for p in map(scan.path, scan.images) if p not in used))
     return listing and add_legends(search, listing)
 
 
 def explain_mismatch(search: Search) -> None:
-    """Stop if there are folders of both images and masks, whose names do not pair."""
-    photo, mask = (next(chain(*kinds.values()), None) for kinds in _candidates(search))
-    if photo and mask:
+    """Stop if there seem to be both images and masks, with what keeps them from pairing."""
+    images, masks = (list(chain(*kinds.values())) for kinds in _candidates(search))
+    if images and masks:
+        advice = ' If each mask shows one object or class, merge those of each image into one.'
         raise InputError(
-            f'No image has a mask: names such as {photo.path} and {mask.path} must be the same, '
-            'but for the extension and a constant prefix or suffix.'
+            f'No image has a mask: names such as {images[0].path} and {masks[0].path} must be the '
+            'same, but for the extension and a constant word.' + advice * (len(masks) > len(images))
         )
+    tops = defaultdict(list)
+    for path in search.scan.images if search.mask_folder is None else ():
+        named = (part for part in parent_of(path).split('/') if _without_splits(part))
+        tops[next(named, '.')].append(path)
+    for first, second in combinations(list(tops)[:MAX_FOLDERS], 2):
+        files = [_files(search, tops[top], f'/{top}/') for top in (first, second)]
+        if 2 * len(pair_files(files[0], files[1], None)) > max(map(len, files)):
+            raise InputError(
+                f"The names in {search.scan.root}'s folders {first!r} and {second!r} pair up: if "
+                'they are the images and their masks, set photo_folder and mask_folder to say '
+                'which is which.'
+            )
 
 
 def _candidates(search: Search) -> tuple[Kinds, Kinds]:
-    """The photos and the masks, by the user's options or else by the names of their folders."""
-    photos, masks, others = _sort_by_role(search, search.scan.images)
-    if search.mask_folder is not None:
-        masks = {search.mask_folder: files_in(search, search.mask_folder)}
-    if search.photo_folder is not None:
-        photos = {search.photo_folder: files_in(search, search.photo_folder)}
-    taken = {file.path for files in masks.values() for file in files}
-    photos = photos or {'': others}
-    return {
-        kind: [f for f in files if f.path not in taken] for kind, files in photos.items()
-    }, masks
+    """The images and the masks, by the user's options or else by the names of their folders."""
+    images, masks, others = _sort_by_role(search, search.scan.images)
+    images = _chosen(search, images, search.photo_folder) or {'': others}
+    masks = _chosen(search, masks, search.mask_folder)
+    # Where one folder holds the other, the inner one keeps its files.
+    in_images, in_masks = ({f.path for f in chain(*kinds.values())} for kinds in (images, masks))
+    if search.photo_folder is not None and in_images < in_masks:
+        return images, {k: [f for f in fs if f.path not in in_images] for k, fs in masks.items()}
+    return {k: [f for f in fs if f.path not in in_masks] for k, fs in images.items()}, masks
+
+
+def _chosen(search: Search, kinds: Kinds, folder: str | None) -> Kinds:
+    if folder is None:
+        return kinds
+    is_kind = folder in kinds and not (search.scan.root / folder).is_dir()
+    return {folder: kinds[folder] if is_kind else files_in(search, folder)}
 
 
 def find_beside(search: Search) -> Listing | None:
@@ -97,62 +114,71 @@ def find_beside(search: Search) -> Listing | None:
         if is_mask is tests[0] and masks and suffix is None:
             stems = {file.stem.removesuffix('_mask') for file in masks}
             masks = [f for f in files if f.stem.endswith('_mask') and f.stem not in stems]
-        photos = sorted(set(files) - set(masks))
-        # A case's folder may also hold an overlay or a preview.
-        single = {place for place, count in Counter(f[1:3] for f in masks).items() if count == 1}
-        cases = single & {file[1:3] for file in photos if file.stem.lower() in PHOTO_WORDS}
-        extras = {f for f in photos if f[1:3] in cases and f.stem.lower() not in PHOTO_WORDS}
-        photos = [file for file in photos if file not in extras]
-        if masks and (listing := pair_kinds(search, {'': photos}, {'': masks})):
-            search.problems.warn(OUTSIDE, *sorted(file.path for file in extras))
+        images = sorted(set(files) - set(masks))
+        if masks and (listing := pair_kinds(search, {'': images}, {'': masks})):
             listing.format = 'masks beside their images'
             return add_legends(search, listing)
     return None
 
 
-def pair_kinds(search: Search, photos: Kinds, masks: Kinds) -> Listing | None:
-    """None if no photo has a mask."""
+def pair_kinds(search: Search, images: Kinds, masks: Kinds) -> Listing | None:
+    """None if no image has a mask."""
     pairs: dict[File, File] = {}
     owners: dict[File, File] = {}
     used: list[File] = []
-    for kind in sorted(photos, key=lambda kind: kind != 'images'):
+    left_out: list[File] = []
+    for kind in sorted(images, key=lambda kind: kind != 'images'):
         found: dict[File, File] = {}
         for files in masks.values():
-            for photo, mask in pair_files(photos[kind], files, search.mask_suffix).items():
-                if found.setdefault(photo, mask) is not mask:
-                    raise _ask('masks', 'mask_folder', found[photo], mask)
-        if rival := next((photo for photo, mask in found.items() if mask in owners), None):
-            if 'images' in photos:
-                continue
-            raise _ask('images', 'photo_folder', owners[found[rival]], rival)
+            try:
+                paired = pair_files(images[kind], files, search.mask_suffix)
+            except SameName as error:
+                if len({os.path.dirname(file.path) for file in error.files}) == 1:
+                    raise InputError(str(error)) from None
+                raise _ask('masks' if error.files[0] in files else 'images', *error.files) from None
+            for image, mask in paired.items():
+                if found.setdefault(image, mask) is not mask:
+                    raise _ask('masks', found[image], mask)
+        rival = next((image for image, mask in found.items() if mask in owners), None)
+        if rival and 'images' not in images:
+            raise _ask('images', owners[found[rival]], rival)
+        if rival or not found:
+            left_out += images[kind]
+            continue
+        others = set(choose_among_rasters(found, [f for f in images[kind] if f not in found]))
+        left_out += sorted(others)
         pairs |= found
-        owners |= {mask: photo for photo, mask in found.items()}
-        used += photos[kind] if found else []
+        owners |= {mask: image for image, mask in found.items()}
+        used += [file for file in images[kind] if file not in others]
     if not pairs:
         return None
-    orphans = [
-        file.path
-        for files in masks.values()
-        for file in files
-        if file not in owners and file.stem.endswith(search.mask_suffix or '')
-    ]
+    search.problems.warn(OUTSIDE, *(file.path for file in left_out))
+    spare = [file for file in chain(*masks.values()) if file not in owners]
+    _refuse_further_masks(pairs, [*spare, *left_out, *(f for f in used if f not in pairs)])
+    orphans = [file.path for file in spare if file.stem.endswith(search.mask_suffix or '')]
     search.problems.warn('{n} mask[ has|s have] no image (left out): {}.', *orphans)
     by_case = len({file.stem for file in used}) == 1 < len(used)
     items = []
-    for photo in sorted(used, key=lambda file: file.path.split('/')):
-        own = pairs.get(photo)
-        name = photo.place if by_case and photo.place else f'{photo.place}/{photo.stem}'.lstrip('/')
-        items.append(
-            Item(
-                photo.path,
-                name,
-                photo.split or (own.split if own else None),
-                own.path if own else None,
+    for image in sorted(used, key=lambda file: file.path.split('/')):
+        own = pairs.get(image)
+        name = image.place if by_case and image.place else f'{image.place}/{image.stem}'.lstrip('/')
+        split = image.split or (own.split if own else None)
+        items.append(Item(image.path, name, split, own.path if own else None))
+    folders = {os.path.dirname(mask.path) for mask in owners}
+    place = os.path.commonpath([min(folders), max(folders)]) or '.'
+    orphans += [path for path in search.scan.unread() if os.path.dirname(path) in folders]
+    return Listing('folders of images and masks', items, mask_place=place, unpaired=orphans)
+
+
+def _refuse_further_masks(pairs: dict[File, File], unpaired: list[File]) -> None:
+    """Such as `x_mask_1` beside `x_mask`, whose object would become background."""
+    marked = {mask[1:]: mask for image, mask in pairs.items() if mask.stem != image.stem}
+    for file in unpaired:
+        stem = re.sub(r'(?<=[a-z])[-_ ]?\d+$', '', file.stem)
+        if mask := marked.get((file.split, file.place, stem)):
+            raise InputError(
+                f'{mask.path} and {file.path} are masks of one image: merge them into the first.'
             )
-        )
-    paths = [mask.path for mask in pairs.values()]
-    place = os.path.commonpath([os.path.dirname(min(paths)), os.path.dirname(max(paths))])
-    return Listing('folders of images and masks', items, mask_place=place or '.')
 
 
 def files_in(search: Search, folder: str) -> list[File]:
@@ -193,7 +219,7 @@ def _places(folders: dict[str, list[str]]) -> dict[str, tuple[str | None, str]]:
         split, rest = None, []
         for part in filter(None, parts):
             others = _without_splits(part)
-            is_plain = all(w.isdigit() or w in MASK_WORDS | PHOTO_WORDS for w in others.split())
+            is_plain = all(w.isdigit() or w in MASK_WORDS | IMAGE_WORDS for w in others.split())
             if (found := split_named_in(part)) and (is_loose or is_plain):
                 split, part = split or found, others
             rest.append(name_of(part))
@@ -202,54 +228,53 @@ def _places(folders: dict[str, list[str]]) -> dict[str, tuple[str | None, str]]:
 
 
 def _sort_by_role(search: Search, paths: list[str]) -> tuple[Kinds, Kinds, list[File]]:
-    """The photos, the masks, and the files in folders whose names say neither."""
+    """The images, the masks, and the files in folders whose names say neither."""
     folders = {folder: folder.split('/') for folder in map(parent_of, paths)}
     # Below `images` and `masks`, names are the user's. Above them may be `lung_segmentation`.
-    at_top = {'photo', 'mask'} <= {_role(parts[0]) for parts in folders.values()}
+    at_top = {'image', 'mask'} <= {role_of(parts[0]) for parts in folders.values()}
     wrappers = {
         tuple(parts[:index])
         for parts in folders.values()
         for index in range(1, len(parts))
-        if not at_top and _role(parts[index]) == _role(parts[index - 1]) == 'mask'
+        if not at_top and role_of(parts[index]) == role_of(parts[index - 1]) == 'mask'
     }
     kinds: dict[str, tuple[str | None, str]] = {}
     for folder, parts in folders.items():
         named = [
             i
             for i, part in enumerate(parts)
-            if _role(part) and tuple(parts[: i + 1]) not in wrappers
+            if role_of(part) and tuple(parts[: i + 1]) not in wrappers
         ]
         kinds[folder] = None, ''
         if named and not (at_top and named[0]):
             index = named[0 if at_top else -1]
-            kinds[folder] = _role(parts[index]), _without_splits(parts[index])
+            kinds[folder] = role_of(parts[index]), _without_splits(parts[index])
             parts[index] = split_named_in(parts[index]) or ''
     places = _places(folders)
-    found: dict[str | None, Kinds] = {'photo': {}, 'mask': {}, None: {'': []}}
+    found: dict[str | None, Kinds] = {'image': {}, 'mask': {}, None: {'': []}}
     for path in paths:
         folder = parent_of(path)
         role, kind = kinds[folder]
         found[role].setdefault(kind, []).append(_file(search, path, *places[folder]))
-    return found['photo'], found['mask'], found[None]['']
-
-
-@functools.lru_cache(maxsize=4096)
-def _role(folder_name: str) -> str | None:
-    words = words_in(folder_name)
-    if not MASK_WORDS.isdisjoint(words) or words == ('figure', 'ground'):
-        return 'mask'
-    return None if PHOTO_WORDS.isdisjoint(words) and words != ('jpegimages',) else 'photo'
+    return found['image'], found['mask'], found[None]['']
 
 
 def _without_splits(name: str) -> str:
     return ' '.join(word for word in words_in(name) if word not in SPLIT_WORDS)
 
 
-def _ask(what: str, option: str, *files: File) -> InputError:
-    folders = [Path(file.path).parent for file in files]
-    names = [f"'{a}'" for pair in zip(*(f.parts for f in folders), strict=False)
-             if pair[0] != pair[1] for a in pair][:2]  # fmt: skip
+def _ask(what: str, first: File, second: File) -> InputError:
+    """Names each folder so that the answer holds for all splits."""
+    folders = [Path(file.path).parent for file in (first, second)]
+    start = len(Path(os.path.commonpath(folders)).parts)
+    names = []
+    for parts in (folder.parts[start:] or folder.parts[-1:] for folder in folders):
+        end = max((index for index, part in enumerate(parts) if role_of(part)), default=0)
+        is_of_split = split_named_in(parts[end]) and role_of(parts[end])
+        names.append(_without_splits(parts[end]) if is_of_split else '/'.join(parts[: end + 1]))
+    option = 'mask_folder' if what == 'masks' else 'photo_folder'
+    advice = ' If each shows one class, merge them into one mask.' * (what == 'masks')
     return InputError(
         f'Both {folders[0]} and {folders[1]} could hold the {what}: set {option} to one of '
-        f'{first_few(names or folders)}.'
+        f'{names[0]!r}, {names[1]!r}.{advice}'
     )

@@ -1,39 +1,67 @@
-"""Label Studio: its JSON export, with the brush PNGs or the strokes and polygons inside it."""
+"""Label Studio: its JSON export, with the brush PNGs or the regions inside it."""
 
 import functools
 import re
 import urllib.parse
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from ...utils.errors import InputError
-from ..masks.drawing import Drawing, Figure
+from ..masks.drawing import (
+    IGNORE_NAME,
+    Annotation,
+    Drawing,
+    dots,
+    ellipse,
+    embedded_mask,
+    line,
+    rectangle,
+    turned,
+)
 from ..masks.file import MaskFile
 from ..masks.regions import encode_mask
 from ..pages import check_size
-from ..scan import FileIndex, base_name, composed, is_image, name_of, parent_of, read_bytes
+from ..scan import (
+    FileIndex,
+    base_name,
+    composed,
+    is_image,
+    name_of,
+    parent_of,
+    read_bytes,
+    split_named_in,
+)
 from ..survey import or_raise
 from .folders import splits_of_folders
-from .listing import Item, Listing, Search, class_name, id_of, parsing, read_json
+from .listing import Item, JsonObject, Listing, Search, class_name, id_of, parsing, read_json
 
-FORMAT = 'Label Studio'
+FORMAT = 'Label Studio JSON'
 # task-1-annotation-2-by-USER-CONTROL-LABEL-0.png
 BRUSH_FILE = re.compile(r'task-(\d+)-annotation-(\d+)-by-[^-]*-[^-]*-(.+)-\d+\.png')
 UPLOAD_PREFIX = re.compile(r'(?<![^/])[0-9a-f]{8}-(?=[^/]*$)')
+GEOMETRY = ('rle', 'imageDataURL', 'points', 'vertices', 'x', 'y', 'width', 'height', 'radiusX')
 
-Strokes = list[tuple[str, Any]]  # a class, with a PNG's path or a result from the JSON
+
+class Result(NamedTuple):
+    """A region: a brush PNG's path, or its value in the JSON. `name` is None if it has no label."""
+
+    name: str | None
+    value: str | JsonObject
+
+
+Brushes = dict[str, dict[int, list[Result]]]  # by task and annotation
 
 
 def find(search: Search) -> Listing | None:
     """Where there are brush PNGs."""
     scan = search.scan
-    brushes: dict[tuple[str, int], Strokes] = defaultdict(list)
+    brushes: Brushes = defaultdict(lambda: defaultdict(list))
     for file in scan.images:
         if 'task-' in file and (match := BRUSH_FILE.fullmatch(base_name(file))):
-            brushes[match[1], int(match[2])].append((class_name(match[3]), scan.path(file)))
+            brushes[match[1]][int(match[2])].append(Result(class_name(match[3]), scan.path(file)))
     if not brushes:
         return None
     if listing := find_in_json(search, brushes):
@@ -44,124 +72,162 @@ def find(search: Search) -> Listing | None:
     )
 
 
-def find_in_json(
-    search: Search, brushes: dict[tuple[str, int], Strokes] | None = None
-) -> Listing | None:
-    scan, problems = search.scan, search.problems
-    files = [scan.path(file) for file in scan.with_suffix('.json') if file.count('/') <= 1]
-    verdicts = or_raise(search.survey.of_files('JSON lists', _is_list, files))
-    tasks: dict[str, tuple[str, str]] = {}
-    annotations: dict[str, dict[int, Strokes]] = defaultdict(dict)
-    for path in (file for file, is_list in zip(files, verdicts, strict=True) if is_list):
-        with parsing(path, f'{FORMAT} JSON'):
-            for task in read_json(path):
-                if isinstance(task, dict) and 'id' in task and (image := _image_of(task)):
-                    tasks[id_of(task['id'])] = image, path
-                    annotations[id_of(task['id'])] |= _results(task)
-    if not tasks or not (brushes or any(any(each.values()) for each in annotations.values())):
+def find_in_json(search: Search, brushes: Brushes | None = None) -> Listing | None:
+    scan, problems, brushes = search.scan, search.problems, brushes or {}
+    tasks = list(_tasks(search, brushes))
+    results = [r for task in tasks for each in task.annotations.values() for r in each]
+    if not results:
         return None
-    for (task, number), strokes in (brushes or {}).items():
-        if task in tasks:
-            polygons = [each for each in annotations[task].get(number, []) if 'points' in each[1]]
-            annotations[task][number] = strokes + polygons
-        else:
-            problems.warn(
-                '{n} mask[ is|s are] of no task in the export (left out): {}.', strokes[0][1]
-            )
-
-    images = [file for file in scan.images if not BRUSH_FILE.fullmatch(base_name(file))]
+    problems.warn(
+        '{n} Label Studio task[ has|s have] brush masks, but no entry in the JSON (left out): {}.',
+        *sorted(brushes.keys() - {task.id for task in tasks}),
+    )
+    names = {result.name for result in results if result.name}
+    images = [file for file in search.images() if not BRUSH_FILE.fullmatch(base_name(file))]
     # An upload gets a random prefix, and underscores for spaces.
     index, uploaded = FileIndex(images), {_as_uploaded(file): file for file in images}
     renamed, splits = FileIndex(uploaded), splits_of_folders(images)
     items = {file: Item(scan.path(file), name_of(file), splits[parent_of(file)]) for file in images}
-    names = set()
-    for task, (image, path) in tasks.items():
-        found = index.find(image) or [
-            uploaded[file] for file in renamed.find(_as_uploaded(UPLOAD_PREFIX.sub('', image)))
-        ]
-        if len(found) != 1:
+    by_image: dict[str, dict[int, tuple[list[Result], str]]] = defaultdict(dict)
+    for task in tasks:
+        found = {
+            file
+            for image in task.images
+            for file in index.find(image)
+            or map(uploaded.__getitem__, renamed.find(_as_uploaded(UPLOAD_PREFIX.sub('', image))))
+        }
+        if len(found) == 1:
+            by_image[found.pop()] |= {n: (each, task.path) for n, each in task.annotations.items()}
+        else:
+            fix = 'is not in {0}: put the images there, or set photo_folder'
+            fix = 'fits several images in {0}: set photo_folder to the right ones' if found else fix
             problems.refuse(
-                f'{path} lists {{}}, which is no image in {scan.root}, or several: '
-                'put the images there.',
-                image,
+                f'{task.path} lists {{}}, which {fix.format(scan.root)}.', task.images[0]
             )
-        elif annotations[task]:
-            item, drawn = (
-                items[found[0]],
-                [n for n, strokes in annotations[task].items() if strokes],
+    for file, annotations in ((f, each) for f, each in by_image.items() if each):
+        item, drawn = items[file], [number for number, each in annotations.items() if each[0]]
+        if len(drawn) > 1:
+            problems.warn(
+                '{n} image[ has|s have] several annotations (the newest is used): {}.', file
             )
-            if len(drawn) > 1 or item.draw:
-                problems.warn(
-                    '{n} image[ has|s have] several annotations, and the newest is used: {}.',
-                    item.photo,
-                )
-            strokes = annotations[task][max(drawn)] if drawn else []
-            item.draw = functools.partial(_drawing, strokes, path)
-            item.sources = [*(source for _, source in strokes if isinstance(source, str)), path]
-            names |= {name for name, _ in strokes}
-    return Listing(FORMAT, list(items.values()), classes=sorted(names))
+        results, path = annotations[max(drawn or annotations)]
+        if names and not all(result.name for result in results):
+            problems.warn('{n} image[ has|s have] a region with no label (ignored): {}.', file)
+        item.draw = functools.partial(
+            _drawing, results, IGNORE_NAME if names else 'object', file, path
+        )
+        item.sources = [*(value for _, value in results if isinstance(value, str)), path]
+        item.split = item.split or split_named_in(scan.relative(path))
+    return Listing(FORMAT, list(items.values()), classes=sorted(names or {'object'}))
+
+
+class Task(NamedTuple):
+    id: str
+    images: list[str]
+    annotations: dict[int, list[Result]]
+    path: str
+
+
+def _tasks(search: Search, brushes: Brushes) -> Iterator[Task]:
+    files = [search.scan.path(f) for f in search.scan.with_suffix('.json') if f.count('/') <= 2]
+    are_lists = or_raise(search.survey.of_files('JSON lists', _is_list, files))
+    for path in (file for file, is_list in zip(files, are_lists, strict=True) if is_list):
+        with parsing(path, FORMAT):
+            for task in read_json(path):
+                if isinstance(task, dict) and 'id' in task and (images := _images_of(task)):
+                    annotations = _annotations(task)
+                    for number, strokes in brushes.get(id_of(task['id']), {}).items():
+                        others = [r for r in annotations.get(number, []) if 'rle' not in r.value]
+                        annotations[number] = strokes + others
+                    yield Task(id_of(task['id']), images, annotations, path)
 
 
 def _is_list(path: str) -> bool:
     return read_bytes(path).lstrip(b'\xef\xbb\xbf\xff\xfe\0 \t\r\n').startswith(b'[')
 
 
-def _image_of(task: dict) -> str | None:
-    """From an upload's path, a URL, or `/data/local-files/?d=PATH`."""
-    for value in task.get('data', task).values():
-        if isinstance(value, str):
-            path = urllib.parse.unquote(value.rpartition('?d=')[2].partition('?')[0])
-            if is_image(path):
-                return path
-    return None
+def _images_of(task: JsonObject) -> list[str]:
+    """From uploads' paths, URLs, or `/data/local-files/?d=PATH`."""
+    values = (value for value in task.get('data', task).values() if isinstance(value, str))
+    paths = (urllib.parse.unquote(v.rpartition('?d=')[2].partition('?')[0]) for v in values)
+    return list(filter(is_image, paths))
 
 
 def _as_uploaded(path: str) -> str:
     return re.sub(r'[^-\w./]', '', composed(path).replace(' ', '_'))
 
 
-def _results(task: dict) -> dict[int, Strokes]:
-    """Each annotation's strokes and polygons. JSON-MIN has a row for each annotation."""
-    if 'annotations' in task:
+def _annotations(task: JsonObject) -> dict[int, list[Result]]:
+    """JSON-MIN has a row for each annotation, with a list for each tool."""
+    if (annotations := task.get('annotations', task.get('completions'))) is not None:
         return {
-            int(each.get('id', 0)): list(_strokes([r | r.get('value', {}) for r in each['result']]))
-            for each in task['annotations']
+            int(each.get('id', 0)): _regions([r | r.get('value', {}) for r in each['result']])
+            for each in annotations
             if not each.get('was_cancelled')
         }
-    results = [each for value in task.values() if isinstance(value, list) for each in value]
-    return (
-        {int(task['annotation_id']): list(_strokes(results))} if task.get('annotation_id') else {}
-    )
+    values = [each for value in task.values() if isinstance(value, list) for each in value]
+    return {int(task['annotation_id']): _regions(values)} if task.get('annotation_id') else {}
 
 
-def _strokes(results: list[Any]) -> Iterator[tuple[str, Any]]:
-    for result in results:
-        if isinstance(result, dict) and ('rle' in result or 'points' in result):
-            labels = (
-                result.get('brushlabels') or result.get('polygonlabels') or result.get('labels')
-            )
-            if labels:
-                yield class_name('-'.join(labels)), result
+def _regions(values: list[object]) -> list[Result]:
+    """A region is listed again for each tool that says something about it."""
+    regions: dict[str, Result] = {}
+    for value in values:
+        if not isinstance(value, dict):
+            continue
+        labels = next((v for key, v in value.items() if key.endswith('labels') and v), None)
+        shape = [value.get(key) for key in GEOMETRY]
+        is_region = shape != [None] * len(shape) or (labels and 'original_width' in value)
+        if is_region and (labels or repr(shape) not in regions):
+            regions[repr(shape)] = Result(labels and class_name('-'.join(labels)), value)
+    return list(regions.values())
 
 
-def _drawing(strokes: Strokes, path: str) -> Drawing:
-    figures, size = [], None
-    for number, (name, source) in enumerate(strokes, 1):
-        figure = Figure(name, f'region {number}')
-        if isinstance(source, str):
-            opacity = MaskFile.read(source).strength
-        else:
-            with parsing(path, f'{FORMAT} JSON'):
-                size = int(source['original_height']), int(source['original_width'])
-                check_size(size, f'An image in {path}')
-                if 'points' in source:
-                    percent = np.array(source['points'], float)
-                    figures.append(figure._replace(polygons=[percent / 100 * size[::-1]]))
-                    continue
-                opacity = _unpack(source['rle'], size)
-        size = opacity.shape
-        figures.append(figure._replace(runs=encode_mask(opacity > opacity.max() / 2)))
-    return Drawing(figures, size)
+def _drawing(results: list[Result], unnamed: str, image: str, path: str) -> Drawing:
+    annotations, size = [], None
+    for number, (name, value) in enumerate(results, 1):
+        annotation = Annotation(name or unnamed, f'region {number} of {image}')
+        if isinstance(value, str):
+            opacity = MaskFile.read(value).strength
+            size = opacity.shape
+            annotations.append(annotation._replace(runs=encode_mask(opacity > opacity.max() / 2)))
+            continue
+        with parsing(path, FORMAT):
+            size = int(value['original_height']), int(value['original_width'])
+            check_size(size, f'An image in {path}')
+            annotations.append(_with_shape(annotation, value, size, path))
+    return Drawing(annotations, size)
+
+
+def _with_shape(
+    annotation: Annotation, value: JsonObject, size: tuple[int, int], path: str
+) -> Annotation:
+    if 'rle' in value:
+        opacity = _unpack(value['rle'], size)
+        return annotation._replace(runs=encode_mask(opacity > opacity.max() / 2))
+    if 'imageDataURL' in value:
+        mask = embedded_mask(value['imageDataURL'].rpartition(',')[2], 'A')
+        return annotation._replace(runs=encode_mask(mask))
+    percent, degrees = np.array(size[::-1]) / 100, value.get('rotation') or 0
+    if 'points' in value:
+        return annotation._replace(polygons=[value['points'] * percent])
+    if 'vertices' in value and not any(each.get('isBezier') for each in value['vertices']):
+        points = [[each['x'], each['y']] for each in value['vertices']] * percent
+        is_open = not value.get('closed')
+        return annotation._replace(polygons=line(points) if is_open else [points], is_rough=is_open)
+    if 'x' not in value:
+        raise InputError(
+            f'{path} has a region of a kind that is not read ({value.get("type", "a curve")}): '
+            'draw it with a polygon, an ellipse or a brush.'
+        )
+    anchor = [value['x'], value['y']] * percent
+    if 'radiusX' in value:
+        radii = [value['radiusX'], value['radiusY']] * percent
+        return annotation._replace(polygons=[ellipse(anchor, radii, degrees)])
+    if 'height' not in value:
+        return annotation._replace(polygons=dots([anchor]), is_rough=True)
+    box = rectangle(*anchor, *(anchor + [value['width'], value['height']] * percent))
+    return annotation._replace(polygons=[turned(box, anchor, degrees)], is_rough=True)
 
 
 def _unpack(packed: list[int], size: tuple[int, int]) -> np.ndarray:

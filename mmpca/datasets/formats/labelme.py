@@ -2,25 +2,50 @@
 
 import base64
 import functools
-import io
-import itertools
+import hashlib
 import math
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
 
+from ...utils.atomic import write_atomic
 from ...utils.errors import InputError
-from ..masks.drawing import IGNORE_NAME, Drawing, Figure
-from ..masks.regions import encode_mask
+from ..masks.drawing import (
+    IGNORE_NAME,
+    Annotation,
+    Drawing,
+    dots,
+    ellipse,
+    embedded_mask,
+    line,
+    pasted,
+    rectangle,
+)
 from ..pages import check_size
-from ..scan import FileIndex, name_of, parent_of, read_lines
+from ..scan import FileIndex, base_name, is_image, name_of, parent_of, read_lines
+from ..survey import cache_file
 from .folders import splits_of_folders
-from .listing import Item, Listing, Search, class_name, json_has, parsing, read_json
+from .listing import (
+    Item,
+    JsonObject,
+    Listing,
+    Search,
+    class_name,
+    mentions,
+    only_one,
+    parsing,
+    read_json,
+)
 
 FORMAT = 'LabelMe JSON'
-# As in LabelMe's own conversion to masks.
-LINE_WIDTH, POINT_RADIUS = 10, 5
+
+
+class Header(NamedTuple):
+    """`embedded` is a digest of the image inside the file, if there is one."""
+
+    image: str
+    labels: list[str]
+    embedded: str | None
 
 
 def find(search: Search) -> Listing | None:
@@ -29,52 +54,71 @@ def find(search: Search) -> Listing | None:
     headers = search.survey.of_files('LabelMe files', _header, list(map(scan.path, files)))
     if not any(headers):
         return None
-    images = scan.images if search.photo_folder is None else scan.images_in(search.photo_folder)
-    index, items, names = FileIndex(images), {}, set()  # type: ignore[var-annotated]
+    images = search.images()
+    index, items, names = FileIndex(images), dict[str, Item](), set[str]()
     splits = splits_of_folders([*images, *files])
     for file, header in zip(files, headers, strict=True):
-        path = scan.path(file)
+        path, stem = scan.path(file), file[: -len('.json')]
         if isinstance(header, InputError):
             problems.failed(path, str(header))
-        elif not header and index.find(file[: -len('.json')], file):
+        elif not header and index.find(stem, file):
             read_json(path)  # stops at an image's file that was cut short
         elif header:
-            # Renaming an image and its file leaves the old name inside.
-            found = index.find(file[: -len('.json')], file) or index.find(header['image'], file)
-            if len(found) != 1:
-                problems.warn(
-                    '{n} LabelMe file[ has|s have] no image, or several (left out): {}.', path
-                )
+            header = Header(*header)
+            # Renaming an image and its file leaves the old name inside, but not the extension.
+            own = stem + header.image[header.image.rfind('.') :] if is_image(header.image) else stem
+            found = index.find(own, file) or index.find(header.image, file)
+            if len(found) > 1:
+                fix = 'set photo_folder to the right ones'
+                problems.refuse(f'A LabelMe file fits several images, such as {{}}: {fix}.', *found)
                 continue
-            [photo] = found
-            split = splits[parent_of(photo)] or splits[parent_of(file)]
-            draw = functools.partial(_drawing, path)
-            item = Item(scan.path(photo), name_of(photo), split, draw=draw, sources=[path])
-            if (other := items.setdefault(photo, item)) is not item:
+            if not (found or header.embedded):
+                problems.warn('{n} LabelMe file[ has|s have] no image (left out): {}.', path)
+                continue
+            image = found[0] if found else _unpacked(search, own, path, str(header.embedded))
+            split = splits.get(parent_of(image)) or splits[parent_of(file)]
+            name, draw = name_of(image) if found else stem, functools.partial(_drawing, path)
+            item = Item(scan.path(image), name, split, draw=draw, sources=[path])
+            if (other := items.setdefault(image, item)) is not item:
                 raise InputError(
-                    f'{other.sources[0]} and {path} both describe {photo}: remove one.'
+                    f'{other.sources[0]} and {path} both describe {image}: keep the right one.'
                 )
-            names.update(header['labels'])
+            names.update(header.labels)
     unlabelled = [
         Item(scan.path(p), name_of(p), splits[parent_of(p)]) for p in images if p not in items
     ]
-    listed = [class_name(line) for file in scan.named('labels.txt', 'classes.txt')[:1]
-              for line in read_lines(scan.path(file))]  # fmt: skip
+    lists = list(map(scan.path, scan.named('labels.txt', 'classes.txt')))
+    listed = map(class_name, read_lines(only_one(lists, 'the classes')) if lists else ())
     classes = [name for name in dict.fromkeys([*listed, *sorted(names)]) if name != IGNORE_NAME]
     return Listing(FORMAT, [*items.values(), *unlabelled], classes=classes)
 
 
-def _header(path: str) -> dict[str, Any] | None:
-    if not json_has(path, 'shapes'):
+def _header(path: str) -> Header | None:
+    if not mentions(path, '"shapes"'):
         return None
     content = read_json(path)
     with parsing(path, FORMAT):
-        labels = sorted({_label(shape) for shape in content['shapes']})
-        return dict(image=str(content.get('imagePath') or ''), labels=labels)
+        labels = sorted({class_name(shape['label']) for shape in content['shapes']})
+        embedded = content.get('imageData') or None
+        digest = embedded and hashlib.sha256(embedded.encode()).hexdigest()
+        return Header(str(content.get('imagePath') or ''), labels, digest)
 
 
-def _label(shape: dict) -> str:
-    return class_name(shape['label'])
+def _unpacked(search: Search, name: str, path: str, digest: str) -> str:
+    """The image inside `path`, as a file in the cache: the data's folder may be read-only."""
+    name = base_name(name) if is_image(name) else f'{base_name(name)}.png'
+    file = cache_file('images', search.scan.root, digest + search.scan.relative(path), '') / name
+    if not file.is_file():
+        with parsing(path, FORMAT):
+            content = base64.b64decode(read_json(path)['imageData'])
+        try:
+            write_atomic(file, content)
+        except OSError as error:
+            raise InputError(
+                f'Cannot unpack the image in {path} to {file} ({error.strerror}): put the image '
+                'files beside their JSON files.'
+            ) from None
+    return str(file)
 
 
 def _drawing(path: str) -> Drawing:
@@ -82,49 +126,29 @@ def _drawing(path: str) -> Drawing:
     with parsing(path, FORMAT):
         size = int(content.get('imageHeight') or 0), int(content.get('imageWidth') or 0)
         check_size(size, f'The image in {path}')
-        figures = [
-            _figure(shape, number, size) for number, shape in enumerate(content['shapes'], 1)
-        ]
-    return Drawing(figures, size if all(size) else None, in_order=True)
+        shapes = enumerate(content['shapes'], 1)
+        annotations = [_annotation(shape, number, size, path) for number, shape in shapes]
+    return Drawing(annotations, size if all(size) else None)
 
 
-def _figure(shape: dict, number: int, size: tuple[int, int]) -> Figure:
-    figure = Figure(_label(shape), f'shape {number}', group=shape.get('group_id'))
+def _annotation(shape: JsonObject, number: int, size: tuple[int, int], path: str) -> Annotation:
+    annotation = Annotation(
+        class_name(shape['label']), f'shape {number}', group=shape.get('group_id'), layer=number
+    )
     kind, points = shape.get('shape_type') or 'polygon', np.array(shape['points'], float)
-    if kind == 'mask':
-        return figure._replace(runs=encode_mask(_pasted(shape['mask'], points[0], size)))
-    polygons: list[Any]
+    if kind == 'mask':  # a PNG of its box
+        left, top = map(int, points[0])
+        return annotation._replace(runs=pasted(embedded_mask(shape['mask'], 'L'), left, top, size))
     if kind == 'rectangle' and len(points) == 2:
-        (left, top), (right, bottom) = points
-        polygons = [[left, top, right, top, right, bottom, left, bottom]]
+        polygons = [rectangle(*points.ravel())]
     elif kind == 'circle':
-        polygons = [_disc(points[0], math.dist(*points))]
+        polygons = [ellipse(points[0], [math.dist(*points)] * 2)]
     elif kind in ('point', 'points'):
-        polygons = [_disc(point, POINT_RADIUS) for point in points]
+        polygons = dots(points)
     elif kind in ('line', 'linestrip'):
-        polygons = [_stroke(start, end) for start, end in itertools.pairwise(points)]
-        polygons += [_disc(joint, LINE_WIDTH / 2) for joint in points[1:-1]]
-    else:
+        polygons = line(points)
+    elif kind in ('polygon', 'rectangle', 'oriented_rectangle', 'quadrilateral', 'rotation'):
         polygons = [points]
-    return figure._replace(polygons=polygons)
-
-
-def _pasted(encoded: str, corner: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    """A mask shape is a PNG of its box."""
-    left, top = map(int, corner)
-    canvas = Image.new('L', size[::-1])
-    try:
-        canvas.paste(Image.open(io.BytesIO(base64.b64decode(encoded))), (left, top))
-    except OSError as error:
-        raise ValueError('a mask shape is damaged') from error
-    return np.asarray(canvas) > 0
-
-
-def _disc(centre: np.ndarray, radius: float) -> Any:
-    angles = np.linspace(0, 2 * np.pi, 90, endpoint=False)
-    return centre + radius * np.column_stack([np.cos(angles), np.sin(angles)])
-
-
-def _stroke(start: np.ndarray, end: np.ndarray) -> Any:
-    side = (end - start)[::-1] * [1, -1] * LINE_WIDTH / 2 / (math.dist(start, end) or 1)
-    return [start + side, end + side, end - side, start - side]
+    else:
+        raise InputError(f'{path} has a shape of the unknown type {kind!r}: draw it as a polygon.')
+    return annotation._replace(polygons=polygons)

@@ -2,6 +2,7 @@
 
 import functools
 import json
+import re
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -10,14 +11,18 @@ from typing import Any, NamedTuple
 
 from ...utils.errors import InputError
 from ..masks.drawing import Drawing
+from ..masks.file import Colour
 from ..masks.legend import Legend
 from ..problems import Problems
-from ..scan import Scan, composed, read_bytes
+from ..scan import Scan, composed, read_bytes, read_lines
 from ..survey import Survey
+
+# A file's own structure, which `parsing` guards.
+JsonObject = dict[str, Any]
 
 
 class Search(NamedTuple):
-    """What a reader is given. The last four are the user's options."""
+    """What a reader is given. The last five are the user's options."""
 
     scan: Scan
     survey: Survey
@@ -26,6 +31,12 @@ class Search(NamedTuple):
     mask_folder: str | None = None
     mask_suffix: str | None = None
     ann_file: str | None = None
+    test_split: tuple[str, ...] = ('auto',)
+
+    def images(self) -> list[str]:
+        """Those that shapes may have been drawn on."""
+        folder = self.photo_folder
+        return self.scan.images if folder is None else self.scan.images_in(folder)
 
 
 @dataclass(slots=True)
@@ -49,16 +60,23 @@ class Item:
     draw: Callable[[], Drawing] | None = None
     sources: Sequence[str] = ()
 
+    @property
+    def is_annotated(self) -> bool:
+        return bool(self.mask or self.draw)
+
 
 @dataclass
 class Listing:
     """
     Attributes:
         split_rule: Where the items' splits come from, in words.
-        classes: The names of drawn shapes, in order, and `colours` theirs if they have any.
+        classes: The names of drawn shapes, in order, and `colours` theirs if they have any. For
+            masks, the names in the file `class_list`, which does not give their values.
         spare_classes: Names that are no classes unless the user asks for them.
+        has_background: False if pixels outside all shapes are unlabelled.
         list_folders: Where to look for `train.txt` and the like.
         mask_place: Where masks were looked for, if an image without one is an error.
+        unpaired: Files that may be the masks of such images, under other names or in other formats.
     """
 
     format: str
@@ -66,13 +84,42 @@ class Listing:
     split_rule: str = 'the folders named after splits'
     classes: list[str] = field(default_factory=list)
     colours: dict[str, Sequence[int]] = field(default_factory=dict)
+    class_list: str | None = None
     spare_classes: Sequence[str] = ()
+    has_background: bool = True
     list_folders: Sequence[str] = ('', 'splits', 'imagesets/segmentation')
     mask_place: str | None = None
+    unpaired: Sequence[str] = ()
+
+
+class Category(NamedTuple):
+    """A spare one is no class, unless another file or the user has it."""
+
+    name: str
+    colour: Sequence[int] | None = None
+    is_spare: bool = False
+
+
+class Entry(NamedTuple):
+    """`image` is as the file writes it, and `mask` the path of a picture that `draw` reads."""
+
+    image: str
+    draw: Callable[[], Drawing]
+    split: str | None = None
+    mask: str | None = None
+
+
+class Export(NamedTuple):
+    """The content of one file that annotates many images."""
+
+    format: str
+    categories: list[Category]
+    entries: list[Entry]
+    has_background: bool = True
 
 
 @functools.lru_cache(maxsize=4096)
-def class_name(written: Any) -> str:
+def class_name(written: str | float | None) -> str:
     """With no stray spaces or control characters, so that files agree and a table stays one."""
     spaced = ' '.join(composed('' if written is None else str(written)).split())
     if not (name := ''.join(sign for sign in spaced if unicodedata.category(sign) != 'Cc')):
@@ -80,9 +127,32 @@ def class_name(written: Any) -> str:
     return name
 
 
-def id_of(value: Any) -> str:
+def id_of(value: object) -> str:
     """Tools write 7, "7" and 7.0."""
     return str(value).strip().removesuffix('.0')
+
+
+def colour_of(value: object) -> Colour | None:
+    """From `#RRGGBB` or three numbers. None for anything else."""
+    if isinstance(value, str) and re.fullmatch('#[0-9a-fA-F]{6}', value):
+        value = list(bytes.fromhex(value[1:]))
+    if (
+        isinstance(value, list | tuple)
+        and len(value) == 3
+        and all(each in range(256) for each in value)
+    ):
+        return int(value[0]), int(value[1]), int(value[2])
+    return None
+
+
+def only_one(paths: Sequence[str], what: str) -> str:
+    """The first of some text files, which must all say the same."""
+    for other in paths[1:]:
+        if read_lines(other) != read_lines(paths[0]):
+            raise InputError(
+                f'{paths[0]} and {other} both name {what}, and differ: keep only the right one.'
+            )
+    return paths[0]
 
 
 def read_json(path: str) -> Any:
@@ -94,10 +164,10 @@ def read_json(path: str) -> Any:
         raise InputError(f'{path} is not valid JSON ({error}): export it again.') from None
 
 
-def json_has(path: str, *keys: str) -> bool:
-    """Whether the file mentions `keys`, which tells its format even if it is damaged."""
+def mentions(path: str, *texts: str) -> bool:
+    """Whether the file has all `texts`, which tells its format even if it is damaged."""
     content = read_bytes(path).replace(b'\0', b'')  # UTF-16 too
-    return all(f'"{key}"'.encode() in content for key in keys)
+    return all(text.encode() in content for text in texts)
 
 
 @contextmanager

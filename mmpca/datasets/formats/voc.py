@@ -9,7 +9,7 @@ from .folders import files_in, pair_kinds
 from .listing import Listing, Search
 from .pairing import pair_files
 
-PHOTOS, CLASS_MASKS, OBJECT_MASKS = 'JPEGImages', 'SegmentationClass', 'SegmentationObject'
+IMAGES, CLASS_MASKS, OBJECT_MASKS = 'JPEGImages', 'SegmentationClass', 'SegmentationObject'
 VOC_NAME = re.compile(r'20(0[7-9]|1[0-2])_\d{6}')
 CLASSES = (
     'background', 'aeroplane', 'bicycle', 'bird', 'boat', 'bottle', 'bus', 'car', 'cat', 'chair',
@@ -32,23 +32,23 @@ def find(search: Search) -> Listing | None:
     )
     if mask_folder is None or search.mask_folder not in (None, mask_folder):
         return None
-    photo_folder = search.photo_folder or next((n for n in (PHOTOS, 'images') if n in tops), None)
-    if photo_folder is None:
+    image_folder = search.photo_folder or next((n for n in (IMAGES, 'images') if n in tops), None)
+    if image_folder is None:
         raise InputError(
-            f'{scan.root} has {mask_folder} but no {PHOTOS}: export it again with "Save images" '
+            f'{scan.root} has {mask_folder} but no {IMAGES}: export it again with "Save images" '
             'on, or put the images there.'
         )
-    photos = {'': files_in(search, photo_folder)}
-    listing = pair_kinds(search, photos, {'': files_in(search, mask_folder)})
+    images = {'': files_in(search, image_folder)}
+    listing = pair_kinds(search, images, {'': files_in(search, mask_folder)})
     if listing is None:
         return None
     listing.format = 'Pascal VOC or CVAT masks'
     listing.mask_place = None  # most of VOC's images are for detection, and have no mask
     if object_folder:
-        objects = pair_files(photos[''], files_in(search, object_folder), None)
-        by_photo = {photo.path: mask.path for photo, mask in objects.items()}
+        objects = pair_files(images[''], files_in(search, object_folder), None)
+        by_image = {image.path: mask.path for image, mask in objects.items()}
         for item in listing.items:
-            item.object_mask = by_photo.get(item.photo)
+            item.object_mask = by_image.get(item.photo)
     add_legends(search, listing)
     # Other data sets borrow VOC's layout and colours, but not its classes.
     if listing.items[0].legend is None and all(VOC_NAME.fullmatch(i.name) for i in listing.items):

@@ -2,14 +2,14 @@
 
 import functools
 import posixpath
-from typing import Any
 
 import yaml
 
 from ...utils.errors import InputError, first_few
-from ..masks.drawing import Drawing, Figure
+from ..masks.drawing import Annotation, Drawing, rectangle
 from ..scan import (
     SPLIT_WORDS,
+    SUFFIXES,
     FileIndex,
     composed,
     name_of,
@@ -19,7 +19,7 @@ from ..scan import (
     split_named_in,
 )
 from .folders import splits_of_folders
-from .listing import Item, Listing, Search, class_name, parsing
+from .listing import Item, JsonObject, Listing, Search, class_name, mentions, only_one, parsing
 
 FORMAT = 'YOLO polygons'
 
@@ -36,19 +36,19 @@ def find(search: Search) -> Listing | None:
     texts = {composed(file[:-4]): file for file in scan.with_suffix('.txt')}
     by_folder, described_splits = splits_of_folders(scan.images), set(splits.values())
     items, bare, used = [], [], set()
-    for photo in scan.images:
-        stem = name_of(photo)
+    for image in scan.images:
+        stem = name_of(image)
         beside = '/labels/'.join(f'/{stem}'.rsplit('/images/', 1))[1:]
         text = texts.get(beside) or texts.get(stem)
         # A folder's name counts for a split of which the description says nothing.
-        usual = by_folder[parent_of(photo)]
-        split = splits.get(photo) or (None if usual in described_splits else usual)
-        if not (split or text or (not splits and 'images/' in photo)):
-            problems.warn(f'{{n}} image[ is|s are] in no split of {path} (left out): {{}}.', photo)
+        usual = by_folder[parent_of(image)]
+        split = splits.get(image) or (None if usual in described_splits else usual)
+        if not (split or text or (not splits and 'images/' in image)):
+            problems.warn(f'{{n}} image[ is|s are] in no split of {path} (left out): {{}}.', image)
             continue
         sources = [scan.path(text), path] if text else [path]
         draw = functools.partial(_drawing, text and sources[0], names, path)
-        items.append(Item(scan.path(photo), stem, split, draw=draw, sources=sources))
+        items.append(Item(scan.path(image), stem, split, draw=draw, sources=sources))
         used.add(text)
         bare += [] if text else [items[-1]]
     if len(bare) == len(items):
@@ -76,60 +76,70 @@ def find(search: Search) -> Listing | None:
     return listing
 
 
-def _description(search: Search) -> tuple[str, dict[str, Any]] | None:
+def _description(search: Search) -> tuple[str, JsonObject] | None:
     scan, found = search.scan, {}
     for file in scan.with_suffix('.yaml', '.yml'):
-        if '/' not in file and b'names' in (text := read_bytes(scan.path(file))).replace(
-            b'\0', b''
-        ):
+        if file.count('/') <= 1 and mentions(scan.path(file), 'names'):
             try:
                 # As text throughout, so that a class may be called "no" or "007".
-                content = yaml.load(text, yaml.BaseLoader)
+                content = yaml.load(read_bytes(scan.path(file)), yaml.BaseLoader)
             except yaml.YAMLError as error:
                 reason = ' '.join(str(error).split())
                 raise InputError(
                     f'{scan.path(file)} is not valid YAML ({reason}): correct it.'
                 ) from None
-            if isinstance(content, dict) and 'names' in content:
+            is_yolo = isinstance(content, dict) and 'names' in content
+            if is_yolo and ('/' not in file or 'train' in content):
                 found[file] = content
+    found = {file: content for file, content in found.items() if '/' not in file} or found
     if len(found) > 1 and 'data.yaml' not in found:
-        raise InputError(f'{scan.root} has {first_few(list(found))}: call the right one data.yaml.')
+        raise InputError(
+            f'{scan.root} has {first_few(list(found))}: put the right one there as data.yaml.'
+        )
     if found:
         file = 'data.yaml' if 'data.yaml' in found else next(iter(found))
         if 'kpt_shape' in found[file]:
             raise InputError(f'{scan.path(file)} describes keypoints: export polygons instead.')
         return scan.path(file), found[file]
     # Label Studio and labelImg write the names to a text file.
-    has_labels = any('labels/' in file for file in scan.with_suffix('.txt'))
-    for file in scan.named('classes.txt') if has_labels else ():
-        return scan.path(file), {'names': read_lines(scan.path(file))}
+    lists = list(map(scan.path, scan.named('classes.txt')))
+    if lists and any('labels/' in file for file in scan.with_suffix('.txt')):
+        return lists[0], {'names': read_lines(only_one(lists, 'the classes'))}
     return None
 
 
-def _class_names(names: Any) -> dict[int, str]:
+def _class_names(names: str | list[str] | dict[str, str]) -> dict[int, str]:
     if isinstance(names, str):
         raise ValueError('names is no list')
     numbered = names.items() if isinstance(names, dict) else enumerate(names)
     return dict(sorted((int(number), class_name(name)) for number, name in numbered))
 
 
-def _splits(search: Search, content: dict[str, Any], path: str) -> dict[str, str]:
+def _splits(search: Search, content: JsonObject, path: str) -> dict[str, str]:
     """Each image's. One that is in several stays in the first of train, test and val."""
     splits: dict[str, str] = {}
     entries = {
         SPLIT_WORDS[key.lower()]: v for key, v in content.items() if key.lower() in SPLIT_WORDS
     }
+    base = content.get('path', '').replace('\\', '/')
     for split in ('train', 'test', 'val'):
         written = entries.get(split) or []
         for entry in [written] if isinstance(written, str) else written:
-            photos = [] if entry in ('null', '~') else _images_at(search, entry)
-            if not photos and entry not in ('null', '~'):
+            if entry in ('null', '~'):
+                continue
+            joined = posixpath.join(base, entry)
+            images = _images_at(search, joined) or _images_at(search, entry)
+            # The data may lie elsewhere, as Ultralytics keeps it apart from its descriptions.
+            if not images and base and (search.scan.root / joined).exists():
+                search.scan.add(posixpath.normpath(base), '.txt', *SUFFIXES)
+                images = _images_at(search, joined)
+            if not images:
                 report = search.problems.refuse if split == 'train' else search.problems.warn
                 report(f'{path} names {{}}, where there are no images: correct the path.', entry)
             search.problems.warn(
                 f'{path} puts {{n}} image[|s] of another split in {split} too, which is '
                 'disregarded: {}.',
-                *(photo for photo in photos if splits.setdefault(photo, split) != split),
+                *(image for image in images if splits.setdefault(image, split) != split),
             )
     return splits
 
@@ -158,7 +168,7 @@ def _images_at(search: Search, written: str) -> list[str]:
 
 
 def _drawing(path: str | None, names: dict[int, str], description: str) -> Drawing:
-    figures = []
+    annotations = []
     for number, line in enumerate(read_lines(path) if path else [], 1):
         try:
             label, *values = map(float, line.split())
@@ -173,11 +183,11 @@ def _drawing(path: str | None, names: dict[int, str], description: str) -> Drawi
             raise InputError(
                 f'{path} has class {label:g}, which {description} does not name: add it.'
             )
-        figure = Figure(names[int(label)], f'line {number}')
+        annotation = Annotation(names[int(label)], f'line {number}')
         if len(values) == 4:
             x, y, width, height = values
-            box = x - width / 2, y - height / 2, x + width / 2, y + height / 2
-            figures.append(figure._replace(box=box))
+            box = rectangle(x - width / 2, y - height / 2, x + width / 2, y + height / 2)
+            annotations.append(annotation._replace(polygons=[box], is_rough=True))
         else:
-            figures.append(figure._replace(polygons=[values]))
-    return Drawing(figures, normalised=True)
+            annotations.append(annotation._replace(polygons=[values]))
+    return Drawing(annotations, normalised=True)

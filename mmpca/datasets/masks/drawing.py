@@ -1,16 +1,22 @@
 """Turning an image's polygons and brush strokes into regions, and counting what is left out."""
 
-from collections.abc import Collection, Sequence
-from typing import Any, NamedTuple
+import base64
+import io
+import math
+from collections.abc import Collection, Hashable, Iterable, Sequence
+from itertools import pairwise
+from typing import NamedTuple, TypedDict
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
+from PIL import Image
 
 from ...utils.errors import InputError
-from ..image_coding import PhotoFacts
+from ..image_coding import ImageSummary
 from ..pages import check_size, turn_upright
 from .frame import same_aspect, size_in_frame
-from .regions import area_of, decode_mask, encode_mask, packed, visible_areas
+from .regions import Runs, area_of, decode_mask, encode_mask, packed, visible_areas
 
 # LabelMe's name for pixels to leave out.
 IGNORE_NAME = '__ignore__'
@@ -18,67 +24,127 @@ IGNORE_NAME = '__ignore__'
 MAX_NORMALISED = 1.5
 # How many pixels a shape may overhang an image that it was drawn on.
 OVERHANG = 2
+# As in LabelMe's own conversion to masks.
+LINE_WIDTH = 10
 
 
-class Figure(NamedTuple):
-    """One annotation: `polygons` of x y values, COCO's `runs`, or only a `box` of its edges.
+class Annotation(NamedTuple):
+    """An object's `polygons` of x y values, or COCO's `runs`.
 
-    Figures with the same name and `group` are parts of one object.
+    Attributes:
+        called: Its name in messages.
+        is_rough: Whether it only shows where the object is, as a box does. Its pixels are ignored.
+        group: Annotations with the same name and group are parts of one object.
+        layer: Higher ones cover lower ones. Within a layer, smaller ones are on top.
     """
 
     name: str
-    called: str  # in messages
-    polygons: Sequence[Any] = ()
-    runs: dict[str, Any] | None = None
-    box: tuple[float, float, float, float] | None = None
+    called: str
+    polygons: Sequence[ArrayLike] = ()
+    runs: Runs | None = None
+    is_rough: bool = False
     crowd: bool = False
-    group: Any = None
+    group: Hashable = None
+    layer: int = 0
 
 
 class Drawing(NamedTuple):
     """
     Attributes:
-        size: The image's (height, width), if the annotation says it.
+        size: The image's (height, width), if the file says it.
         normalised: Whether the format gives coordinates from 0 to 1.
-        in_order: Whether later figures cover earlier ones. Otherwise smaller ones are on top.
     """
 
-    figures: list[Figure]
+    annotations: list[Annotation]
     size: Sequence[int] | None = None
     normalised: bool = False
-    in_order: bool = False
 
 
-def fitting_frames(drawing: Drawing, photo: PhotoFacts, allowed: Sequence[str]) -> list[str]:
-    """For a photo that EXIF turns on its side. Some tools record its stored size, yet show it
-    upright, so the figures have to tell."""
-    stored = size_in_frame(photo, 'stored')
-    if not drawing.figures or not drawing.size or same_aspect(drawing.size, photo.size):
+class Rasterised(TypedDict):
+    """JSON data. `order` is from the bottom, and `areas` the pixels that show, in that order."""
+
+    regions: list[tuple[str, str, bool, Hashable]]  # name, run lengths, crowd and group
+    order: list[int]
+    areas: list[int]
+    notes: list[tuple[str, str]]  # a warning's template, and an example
+
+
+def rectangle(left: float, top: float, right: float, bottom: float) -> np.ndarray:
+    return np.array([[left, top], [right, top], [right, bottom], [left, bottom]], float)
+
+
+def turned(points: np.ndarray, pivot: ArrayLike, degrees: float) -> np.ndarray:
+    """Clockwise, as an image is shown."""
+    cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
+    return (points - pivot) @ [[cos, sin], [-sin, cos]] + pivot
+
+
+def ellipse(centre: ArrayLike, radii: ArrayLike, degrees: float = 0) -> np.ndarray:
+    angles = np.linspace(0, 2 * np.pi, 90, endpoint=False)
+    circle = np.column_stack([np.cos(angles), np.sin(angles)])
+    return turned(circle * radii + centre, centre, degrees)
+
+
+def dots(points: Iterable[ArrayLike]) -> list[np.ndarray]:
+    return [ellipse(point, LINE_WIDTH / 2) for point in points]
+
+
+def line(points: np.ndarray) -> list[np.ndarray]:
+    polygons = dots(points[1:-1])
+    for start, end in pairwise(points):
+        side = (end - start)[::-1] * [1, -1] * LINE_WIDTH / 2 / (math.dist(start, end) or 1)
+        polygons.append(np.array([start + side, end + side, end - side, start - side]))
+    return polygons
+
+
+def embedded_mask(encoded: str, channel: str) -> np.ndarray:
+    """From a PNG in Base64, by its brightness (`L`) or its opacity (`A`)."""
+    try:
+        picture = Image.open(io.BytesIO(base64.b64decode(encoded)), formats=['PNG'])
+        values = np.asarray(picture.convert('LA').getchannel(channel))
+    except (OSError, Image.DecompressionBombError) as error:
+        raise ValueError('a mask is damaged') from error
+    return values > values.max() / 2
+
+
+def pasted(patch: np.ndarray, left: int, top: int, size: tuple[int, int]) -> Runs:
+    canvas = Image.new('1', size[::-1])
+    canvas.paste(Image.fromarray(patch), (left, top))
+    return encode_mask(np.asarray(canvas) > 0)
+
+
+def fitting_frames(drawing: Drawing, image: ImageSummary, allowed: Sequence[str]) -> list[str]:
+    """For an image that EXIF turns on its side. Some tools record its stored size, yet show it
+    upright, so the annotations have to tell."""
+    stored = size_in_frame(image, 'stored')
+    if not drawing.annotations or not drawing.size or same_aspect(drawing.size, image.size):
         return []
     if not same_aspect(drawing.size, stored):
         return []
-    if runs := next((figure.runs for figure in drawing.figures if figure.runs), None):
-        return [f for f in allowed if same_aspect(runs['size'], size_in_frame(photo, f))]
-    points = [polygon for figure in drawing.figures for polygon in _points(figure)]
+    if runs := next(
+        (annotation.runs for annotation in drawing.annotations if annotation.runs), None
+    ):
+        return [f for f in allowed if same_aspect(runs['size'], size_in_frame(image, f))]
+    points = [polygon for annotation in drawing.annotations for polygon in _points(annotation)]
     reach = np.vstack([np.zeros((1, 2)), *points]).max(axis=0)[::-1] - OVERHANG
     sizes = {'stored': drawing.size, 'upright': drawing.size[::-1]}
     return [frame for frame in allowed if (reach <= sizes[frame]).all()] or list(allowed)
 
 
 def rasterise(
-    drawing: Drawing, photo: PhotoFacts, frame: str, dropped: Collection[str], paths: Sequence[str]
-) -> dict[str, Any]:
-    """JSON data: `regions` of name, run lengths, crowd and group; their `order` from the bottom;
-    the `areas` that show; and `notes` of a template and an example.
-
-    `paths` are those of the photo and of its annotation.
-    """
-    size = canvas = tuple(photo.size)
+    drawing: Drawing,
+    image: ImageSummary,
+    frame: str,
+    dropped: Collection[str],
+    paths: Sequence[str],
+) -> Rasterised:
+    """`paths` are those of the image and of its annotation file."""
+    size = canvas = tuple(image.size)
     orientation = 1
     said = drawing.size or size
-    is_sideways = photo.orientation >= 5 and not same_aspect(said, size)
-    if frame == 'stored' and (is_sideways or photo.orientation < 5 or size[0] == size[1]):
-        orientation, canvas = photo.orientation, size_in_frame(photo, frame)
+    is_sideways = image.orientation >= 5 and not same_aspect(said, size)
+    if frame == 'stored' and (is_sideways or image.orientation < 5 or size[0] == size[1]):
+        orientation, canvas = image.orientation, size_in_frame(image, frame)
     elif is_sideways:
         said = said[::-1]
     if not same_aspect(said, canvas):
@@ -87,17 +153,17 @@ def rasterise(
             f'{paths[0]} is {size[1]}×{size[0]} when upright, but {paths[1]} says '
             f'{width}×{height}: use the images as they were when labelled.'
         )
-    regions, notes = [], []
+    regions, depths, notes = [], [], []
     if tuple(said) != canvas:
         notes.append(
             ('{n} image[ was|s were] labelled at another size, so shapes are scaled: {}.', paths[0])
         )
-    for figure in drawing.figures:
-        if figure.name in dropped:
+    for annotation in drawing.annotations:
+        if annotation.name in dropped:
             continue
-        where = f'{figure.called} in {paths[1]}'
+        where = f'{annotation.called} in {paths[1]}'
         try:
-            runs, note = _runs(figure, drawing.normalised, said, canvas, where)
+            runs, note = _runs(annotation, drawing.normalised, said, canvas, where)
         except (TypeError, ValueError, OverflowError, AttributeError) as error:
             if isinstance(error, InputError):
                 raise
@@ -107,32 +173,31 @@ def rasterise(
         if note:
             notes.append((note, where))
         if runs:
-            name = IGNORE_NAME if figure.box else figure.name
-            regions.append((name, runs, figure.crowd, figure.group, bool(figure.box)))
-    # Boxes lie lowest, and a small object lies in front of a large one more often than behind it.
-    order = list(range(len(regions)))
-    if not drawing.in_order:
-        order.sort(key=lambda i: (not regions[i][4], -area_of(regions[i][1], size)))
+            name = IGNORE_NAME if annotation.is_rough else annotation.name
+            regions.append((name, runs, annotation.crowd, annotation.group))
+            # A small object lies in front of a large one more often than behind it.
+            depths.append((not annotation.is_rough, annotation.layer, -area_of(runs, size)))
+    order = sorted(range(len(regions)), key=depths.__getitem__)
     areas = visible_areas([regions[index][1] for index in order], size)
-    return dict(regions=[each[:4] for each in regions], order=order, areas=areas, notes=notes)
+    return Rasterised(regions=regions, order=order, areas=areas, notes=notes)
 
 
 def _runs(
-    figure: Figure, normalised: bool, said: Sequence[int], size: Sequence[int], where: str
+    annotation: Annotation, normalised: bool, said: Sequence[int], size: Sequence[int], where: str
 ) -> tuple[str | None, str | None]:
-    """The figure's packed run lengths at `size`, and what the user should know."""
+    """The annotation's packed run lengths at `size`, and what the user should know."""
     note = None
-    if figure.runs:
-        runs = _checked_runs(figure.runs, size, where)
+    if annotation.runs:
+        runs = _checked_runs(annotation.runs, size, where)
     else:
-        polygons = _points(figure)
-        if figure.box:
+        polygons = _points(annotation)
+        if annotation.is_rough:
             note = (
-                '{n} annotation[ has|s have] only a box (left out, and the pixels in the box '
-                'are ignored): {}.'
+                '{n} annotation[ has|s have] only a box, a line, points or a tag (left out, and '
+                'the pixels under those are ignored): {}.'
             )
         if not polygons:
-            return None, '{n} polygon[ has|s have] fewer than three points (left out): {}.'
+            return None, note or '{n} polygon[ has|s have] fewer than three points (left out): {}.'
         is_small = 0 < max(np.abs(polygon).max() for polygon in polygons) <= MAX_NORMALISED
         if is_small and not normalised and not note:
             note = '{n} polygon[ has|s have] coordinates from 0 to 1 (scaled to the image): {}.'
@@ -148,22 +213,18 @@ def _runs(
         runs = packed(flat, size)['counts'].decode()
     if not area_of(runs, size):
         empty = '{n} annotation[ covers|s cover] no pixel of the image (left out): {}.'
-        return None, note if figure.box else empty
+        return None, note if annotation.is_rough else empty
     return runs, note
 
 
-def _points(figure: Figure) -> list[np.ndarray]:
-    polygons = figure.polygons
-    if figure.box:
-        left, top, right, bottom = figure.box
-        polygons = [[left, top, right, top, right, bottom, left, bottom]]
-    points = [np.array(polygon, float).reshape(-1, 2) for polygon in polygons]
+def _points(annotation: Annotation) -> list[np.ndarray]:
+    points = [np.array(polygon, float).reshape(-1, 2) for polygon in annotation.polygons]
     if not all(np.isfinite(polygon).all() for polygon in points):
         raise ValueError('a coordinate is missing')
     return [polygon for polygon in points if len(polygon) >= 3]
 
 
-def _checked_runs(runs: dict[str, Any], size: Sequence[int], where: str) -> str:
+def _checked_runs(runs: Runs, size: Sequence[int], where: str) -> str:
     own, counts = tuple(map(int, runs['size'])), runs['counts']
     check_size(own, f'The mask of {where}')
     covered = sum(counts) if isinstance(counts, list) else _covered(counts)
@@ -172,12 +233,12 @@ def _checked_runs(runs: dict[str, Any], size: Sequence[int], where: str) -> str:
             f'The mask of {where} does not have the size of its image: export it again.'
         )
     if isinstance(counts, list):
-        counts = packed(dict(size=own, counts=counts), own)['counts'].decode()
+        counts = packed(runs, own)['counts'].decode()
     if own != tuple(size):
         mask = decode_mask(counts, own).view(np.uint8)
         resized = cv2.resize(mask, size[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
         counts = encode_mask(resized)['counts']
-    return counts
+    return str(counts)
 
 
 def _covered(counts: str) -> int:

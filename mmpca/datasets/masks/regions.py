@@ -1,12 +1,17 @@
 """Objects as COCO's run lengths: the one form that polygons, brush strokes and ids all take."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import pycocotools.mask
 
 from .coding import IGNORE
+
+# COCO's `size` and `counts`, which are a list of run lengths or those packed as text.
+Runs = dict[str, Any]
+# Those, or packed counts alone, or polygons of x y values.
+Stored = Runs | str | list[list[float]]
 
 
 class Region(NamedTuple):
@@ -18,31 +23,31 @@ class Region(NamedTuple):
     label: int
     counts: str
     crowd: bool = False
-    group: Any = None
+    group: Hashable = None
 
 
-def encode_mask(mask: np.ndarray) -> dict[str, Any]:
+def encode_mask(mask: np.ndarray) -> Runs:
     """Run lengths, as plain data."""
     encoded = pycocotools.mask.encode(np.asfortranarray(mask, np.uint8))
     return {'size': list(mask.shape), 'counts': encoded['counts'].decode()}
 
 
-def decode_mask(stored: Any, size: Sequence[int]) -> np.ndarray:
+def decode_mask(stored: Stored, size: Sequence[int]) -> np.ndarray:
     """Polygons, or run lengths whether packed or not, to booleans of (height, width)."""
     return np.ascontiguousarray(pycocotools.mask.decode(packed(stored, size)), bool)
 
 
-def box_of(stored: Any, size: Sequence[int]) -> list[float]:
+def box_of(stored: Stored, size: Sequence[int]) -> list[float]:
     """The tightest (left, top, right, bottom) around such a mask."""
     left, top, width, height = pycocotools.mask.toBbox(packed(stored, size)).tolist()
     return [left, top, left + width, top + height]
 
 
-def area_of(stored: Any, size: Sequence[int]) -> int:
+def area_of(stored: Stored, size: Sequence[int]) -> int:
     return int(pycocotools.mask.area(packed(stored, size)))
 
 
-def packed(stored: Any, size: Sequence[int]) -> Any:
+def packed(stored: Stored, size: Sequence[int]) -> Runs:
     if isinstance(stored, str):
         return {'size': list(size), 'counts': stored}
     if isinstance(stored, list):
@@ -58,7 +63,7 @@ def merge_runs(parts: Sequence[str], size: Sequence[int]) -> str:
 
 def visible_areas(layers: Sequence[str], size: Sequence[int]) -> list[int]:
     """How many pixels of each layer show when they are painted in this order."""
-    covered: list[Any] = []
+    covered: list[Runs] = []
     areas = [0]
     for counts in reversed(layers):
         covered = [pycocotools.mask.merge([*covered, packed(counts, size)])]
@@ -66,7 +71,7 @@ def visible_areas(layers: Sequence[str], size: Sequence[int]) -> list[int]:
     return np.diff(areas)[::-1].tolist()
 
 
-def paint(regions: Iterable[Sequence[Any]], size: Sequence[int]) -> np.ndarray:
+def paint(regions: Iterable[Region | tuple[int, str]], size: Sequence[int]) -> np.ndarray:
     """The uint8 labels of regions on a background of 0. Later ones lie on top."""
     labels = np.zeros(size, np.uint8, order='F')
     for label, counts, *_ in regions:

@@ -1,0 +1,151 @@
+"""Files that each annotate many images: finding them, and pairing their entries with the images."""
+
+import re
+import urllib.parse
+from collections import Counter
+from pathlib import Path
+
+from ..problems import Problems
+from ..scan import (
+    FileIndex,
+    base_name,
+    is_image,
+    name_of,
+    parent_of,
+    role_of,
+    split_named_in,
+    words_in,
+)
+from ..survey import or_raise
+from . import coco, cvat
+from .listing import Category, Export, Item, Listing, Search, mentions, read_json
+
+# The files in COCO's own folder that have no masks, and those that are read only if they are alone.
+OTHER_TASKS, OTHER_MASKS = {'captions', 'keypoints', 'info'}, {'stuff', 'panoptic'}
+# More files than this in one folder are one for each image.
+MAX_FILES = 30
+
+
+def export_files(search: Search) -> dict[str, str | None]:
+    """The format of each JSON or XML file that may be an export."""
+    files = [file for file in search.scan.with_suffix('.json', '.xml') if file.count('/') <= 3]
+    counts = Counter((parent_of(file), file[-4:]) for file in files)
+    files = [file for file in files if counts[parent_of(file), file[-4:]] <= MAX_FILES]
+    formats = search.survey.of_files('annotation files', _format, [*map(search.scan.path, files)])
+    found = dict(zip(files, or_raise(formats), strict=True))
+    return {f: kind for f, kind in found.items() if not _has_word(f, OTHER_TASKS)} or found
+
+
+def find(search: Search) -> Listing | None:
+    formats = export_files(search)
+    if not (files := [file for file, kind in formats.items() if kind]):
+        return None
+    for file in formats.keys() - files:
+        if split_named_in(file) and file.endswith('.json'):
+            read_json(search.scan.path(file))  # stops at a split's file that was cut short
+    files = [file for file in files if formats[file] != cvat.FORMAT] or files
+    files = [file for file in files if not _has_word(file, OTHER_MASKS)] or files
+    if len({split_named_in(file) for file in files} - {None}) > 1:
+        files = list(filter(split_named_in, files))
+    # Training's order of classes holds for all.
+    return read_files(search, sorted(files, key=lambda file: split_named_in(file) != 'train'))
+
+
+def read_files(search: Search, files: list[str]) -> Listing:
+    scan, problems = search.scan, search.problems
+    exports = {file: _parse(scan.path(file), problems) for file in files}
+    masks = {entry.mask for export in exports.values() for entry in export.entries}
+    images = [image for image in search.images() if scan.path(image) not in masks]
+    index, items = FileIndex(images), dict[str, Item]()
+    for file, export in exports.items():
+        path = scan.path(file)
+        found = _find_images(search, index, [entry.image for entry in export.entries], file)
+        for entry, image in zip(export.entries, found, strict=True):
+            if image is None:
+                continue
+            split, sources = (
+                entry.split or split_named_in(file),
+                [*filter(None, [entry.mask]), path],
+            )
+            item = Item(scan.path(image), name_of(image), split, draw=entry.draw, sources=sources)
+            if (other := items.setdefault(image, item)) is not item:
+                problems.refuse(
+                    f'{other.sources[-1]} and {path} both list {{}}: keep each image in one '
+                    'place, or set ann_file.',
+                    image,
+                )
+    tables = [export.categories for export in exports.values()]
+    if search.ann_file is None:
+        problems.warn(
+            '{n} image[ is|s are] in no annotation file (left out): {}.',
+            *(image for image in images if image not in items),
+        )
+    elif training := _training_file(scan.path(files[0])):
+        [table] = or_raise(search.survey.of_files('classes', _categories, [training]))
+        tables.insert(0, [Category(*each) for each in table])
+    categories = [category for table in tables for category in table]
+    used = {each.name for each in categories if not each.is_spare}
+    first = exports[files[0]]
+    return Listing(
+        first.format,
+        list(items.values()),
+        split_rule='the names in or of the annotation files',
+        classes=list(dict.fromkeys(each.name for each in categories if each.name in used)),
+        colours={each.name: each.colour for each in categories if each.colour},
+        spare_classes=[each.name for each in categories if each.name not in used],
+        has_background=first.has_background,
+        list_folders=() if search.ann_file else Listing.list_folders,
+    )
+
+
+def _has_word(file: str, words: set[str]) -> bool:
+    return not words.isdisjoint(words_in(base_name(file)))
+
+
+def _format(path: str) -> str | None:
+    if path.lower().endswith('.xml'):
+        return cvat.FORMAT if mentions(path, '<annotations>') else None
+    if not mentions(path, '"images"', '"annotations"', '"file_name"'):
+        return None
+    return coco.PANOPTIC if mentions(path, '"segments_info"') else coco.FORMAT
+
+
+def _parse(path: str, problems: Problems) -> Export:
+    return cvat.parse(path) if path.lower().endswith('.xml') else coco.parse(path, problems)
+
+
+def _categories(path: str) -> list[Category]:
+    return _parse(path, Problems()).categories
+
+
+def _training_file(path: str) -> str | None:
+    """The training split's file beside a held-out one's, so that both number classes alike."""
+    head, tail = Path(path).parent.parent, str(Path(Path(path).parent.name, Path(path).name))
+    others = (re.sub('validation|valid|val|testing|test', w, tail) for w in ('train', 'training'))
+    return next((str(head / o) for o in others if o != tail and (head / o).is_file()), None)
+
+
+def _find_images(search: Search, index: FileIndex, names: list[str], file: str) -> list[str | None]:
+    """With another extension only if all were converted: a lone `x.png` may be `x.jpg`'s mask."""
+    found = {n: index.find(n, file) or index.find(urllib.parse.unquote(n), file) for n in names}
+    renamed = {
+        name: files[0]
+        for name, files in found.items()
+        if files and is_image(name) and Path(name).suffix.lower() != Path(files[0]).suffix.lower()
+    }
+    are_masks = any(role_of(parent_of(image)) == 'mask' for image in renamed.values())
+    if are_masks or len(renamed) < sum(map(bool, found.values())):
+        found, renamed = found | {name: [] for name in renamed}, {}
+    path, where = search.scan.path(file), search.scan.root / (search.photo_folder or '')
+    search.problems.warn(
+        f'{{n}} image[ has|s have] another extension than in {path}: {{}}.', *renamed.values()
+    )
+    for name, files in found.items():
+        if not files:
+            fix = f'is not in {where}: put the images there, or set photo_folder'
+            search.problems.refuse(f'{path} lists {{}}, which {fix}.', name)
+        elif len(files) > 1:
+            first, second, *_ = (parent_of(each) or '.' for each in files)
+            fix = f'is in both {first} and {second}: set photo_folder to the right one'
+            search.problems.refuse(f'{path} lists {{}}, which {fix}.', name)
+    return [found[name][0] if len(found[name]) == 1 else None for name in names]
