@@ -43,9 +43,9 @@ class Sample:
     page: int | None
     size: tuple[int, int]
     group: str
-    copy_keys: Sequence[str]
-    coding: MaskCoding
-    class_pixels: Sequence[int]
+    copy_keys: Sequence[str] = ()
+    coding: MaskCoding = field(default_factory=lambda: MaskCoding('ids'))
+    class_pixels: Sequence[int] = ()
     regions: Sequence[Region] | None = None
     order: Sequence[int] = ()
     object_file: str | None = None
