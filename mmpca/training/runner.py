@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import torch
+from mmengine.config import ConfigDict
 from mmengine.evaluator import Evaluator
 from mmengine.hooks import Hook
 from mmengine.logging import MMLogger
@@ -193,6 +194,8 @@ class GuardedRunner(Runner):
 
     def build_optim_wrapper(self, optim_wrapper: Any) -> OptimWrapper | OptimWrapperDict:
         if isinstance(optim_wrapper, dict) and 'optimizer' in optim_wrapper:
+            # The optimiser would keep its groups in ConfigDicts, whose look-ups are slow.
+            optim_wrapper = ConfigDict(optim_wrapper).to_dict()
             dtypes = [h.dtype_on(self.device) for h in self.hooks if isinstance(h, PrecisionHook)]
             if torch.float16 in dtypes:
                 optim_wrapper = optim.with_loss_scale(optim_wrapper, self.device)

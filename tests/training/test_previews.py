@@ -5,7 +5,7 @@ import tifffile
 from PIL import Image
 from support import save, tiny_config
 
-from mmpca.cli.stock_tools import run_stock_tool
+import mmpca
 
 
 def test_show_dir_draws_on_images_of_six_deep_bands(tmp_path):
@@ -18,8 +18,8 @@ def test_show_dir_draws_on_images_of_six_deep_bands(tmp_path):
         tifffile.imwrite(f'images/{number}.tif', bands, planarconfig='contig')
         save(Path(f'masks/{number}.png'), mask)
     config = tiny_config(tmp_path, 'run', {'custom_hooks': []})
-    run_stock_tool('train', ['a'], config)
-    run_stock_tool('test', ['a', 'run/epoch_1.pth', '--show-dir', 'shown'], config)
+    mmpca.train(config)
+    mmpca.test(config, checkpoint='run/epoch_1.pth', show_dir='shown')
     [picture] = Path('.').rglob('test_*.tif.png_*.png')
     red = np.array(Image.open(picture))[:8, :96, 0]
     assert red[:, 82:].mean() > red[:, :78].mean() + 80

@@ -1,6 +1,6 @@
 # The model of the `_crops` configs, under another name, for a config that also has a detector.
 segmentor = dict(
-    type='EncoderDecoder',
+    type='PCASegmentor',
     data_preprocessor=dict(
         type='SegDataPreProcessor',
         mean=[123.675, 116.28, 103.53],

@@ -1,7 +1,7 @@
 # The gated head on three stages of a ResNet-18. The backbone sees the mask at half its resolution,
 # and the gates at full resolution.
 model = dict(
-    type='EncoderDecoder',
+    type='PCASegmentor',
     data_preprocessor=dict(
         type='SegDataPreProcessor',
         mean=[127.5] * 3,
