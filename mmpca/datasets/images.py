@@ -26,7 +26,7 @@ from .pages import (
     too_large,
     turn_upright,
 )
-from .scan import SUFFIXES, is_image, walk
+from .scan import OTHER_FORMATS, SUFFIXES, is_image, walk
 
 if TYPE_CHECKING:
     from .tiff import TiffPages
@@ -43,15 +43,6 @@ SIGNATURES = (b'\xff\xd8', b'\x89PNG', b'GIF8', b'BM', b'\0\0\0\x0cjP')
 JPEG_FORMATS = ('JPEG', 'MPO')
 PILLOW_FORMATS = (*JPEG_FORMATS, 'AVIF', 'BMP', 'GIF', 'HEIF', 'JPEG2000', 'PNG', 'PPM', 'WEBP')
 PNG_DEPTH_AT = 24
-OTHER_FORMATS = {
-    'a NIfTI volume': ('.nii', '.nii.gz'),
-    'a DICOM file': ('.dcm', '.dicom'),
-    'a medical volume': ('.mha', '.mhd', '.nrrd'),
-    "a microscope's own file": ('.czi', '.lif', '.mrxs', '.nd2', '.ndpi', '.svs'),
-    "a camera's raw file": ('.arw', '.cr2', '.cr3', '.dng', '.nef'),
-    'a file of arrays': ('.h5', '.hdf5', '.mat', '.nc', '.npy', '.npz', '.zarr'),
-    'a GDAL virtual raster (VRT)': ('.vrt',),
-}
 _warning_filters = threading.Lock()
 
 

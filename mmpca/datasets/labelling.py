@@ -63,7 +63,6 @@ class Labelling(NamedTuple):
 
 # By the image's path, a summary of each slice.
 Images = dict[str, list[ImageSummary]]
-Photos = Images
 MasksByImage = dict[str, list[MaskSummary]]
 
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from rasterio.rpc import RPC
 
 MAX_PIXELS = 150_000_000
-MAX_CHANNELS = MAX_BANDS = 16
+MAX_CHANNELS = 16
 METRES = {'nm': 1e-9, 'µm': 1e-6, 'mm': 1e-3, 'cm': 1e-2, 'm': 1.0}
 # Larger values mark missing data. So do the fill values, whose tag is lost when arrays are tiled.
 MAX_MEASUREMENT = np.float64(1e30)

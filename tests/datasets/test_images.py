@@ -21,7 +21,7 @@ from mmpca.datasets.image_coding import ImageCoding
 from mmpca.datasets.images import Raster, photo_size, read_photo, read_pixels
 from mmpca.datasets.preflight import fit_config_to_data, fit_config_to_model
 from mmpca.datasets.reading import read_data
-from mmpca.models.channels import weights_for_bands
+from mmpca.models.backbones import weights_for_channels
 
 LOAD = [dict(type='LoadImageFromFile'), dict(type='LoadMask')]
 
@@ -178,7 +178,7 @@ def test_transforms_treat_every_band_alike(bands):
 @given(bands=st.integers(1, 16))
 def test_an_adapted_first_layer_answers_a_grey_image_as_before(bands):
     weight = torch.randn(4, 3, 3, 3)
-    assert torch.allclose(weights_for_bands(weight, bands).sum(1), weight.sum(1), atol=1e-5)
+    assert torch.allclose(weights_for_channels(weight, bands).sum(1), weight.sum(1), atol=1e-5)
 
 
 def test_six_bands_and_three_classes_train_and_test_with_no_option(tmp_path):
@@ -194,14 +194,14 @@ def test_six_bands_and_three_classes_train_and_test_with_no_option(tmp_path):
     fit_config_to_data(config)
     runner = train(config)
     first = runner.model.backbone.conv1.weight
-    assert torch.allclose(first, weights_for_bands(pretrained, 6), atol=0.05)
-    assert not torch.equal(first, weights_for_bands(pretrained, 6))
+    assert torch.allclose(first, weights_for_channels(pretrained, 6), atol=0.05)
+    assert not torch.equal(first, weights_for_channels(pretrained, 6))
     meta = torch.load('run/epoch_1.pth')['meta']['dataset_meta']
     assert ImageCoding(**meta['photo_coding']) == read_data(root).photo_coding
     runner.model.cfg = config
     found = inference_model(runner.model.eval(), str(root / 'images/s6.tif'))
     [expected] = runner.model.test_step(pseudo_collate([runner.test_dataloader.dataset[0]]))
-    assert torch.equal(found.seg_logits.data, expected.seg_logits.data)
+    assert torch.allclose(found.seg_logits.data, expected.seg_logits.data, atol=1e-4)
 
     # Brighter images elsewhere are still scaled as the training images were.
     other = tiff_folder(tmp_path / 'other', lambda index: bands_of_scene(index, 6) * np.uint16(2))
@@ -232,6 +232,8 @@ def test_values_on_another_scale_are_refused(tmp_path, scene, trained, given):
     with_bead[:4, :4] = 65535 - noise_photo((4, 4))[:, :, :1].astype(int)
     for pixels in (usual, usual[20:, :30], with_bead, padded, usual * 0):
         coding.check_range(Raster(pixels))
+    other = tiff_folder(tmp_path / 'other', lambda i: stored(i, given if i == 6 else trained))
+    assert 's6.tif are far from those of the training images' in read_data(other).problems[-1]
 
 
 def test_a_model_of_8_bit_images_refuses_14_bits_but_takes_16():

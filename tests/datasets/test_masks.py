@@ -333,7 +333,8 @@ def test_names_for_colours_need_their_order(tmp_path):
     names = dict(classes=['ground', 'red', 'green'])
     with pytest.raises(InputError, match='which of ground, red, green'):
         labels_in(tmp_path, metainfo=names)
-    found, _ = labels_in(tmp_path, metainfo=names, mask_values=[BLACK, RED, GREEN])
+    found, dataset = labels_in(tmp_path, metainfo=names, mask_values=[BLACK, RED, GREEN])
+    assert np.array_equal(dataset.metainfo['palette'], [BLACK, RED, GREEN])
     assert np.array_equal(found[0], regions(0, 1, 2))
 
 

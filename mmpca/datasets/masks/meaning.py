@@ -12,7 +12,7 @@ from .as_binary import are_cutouts, binary_coding, obstacle_to_binary, require_s
 from .as_colours import as_colours
 from .as_numbers import are_object_ids, as_ids, as_objects, obstacle_to_ids, palettes_hold_ids
 from .coding import IGNORE, Encoding, MaskCoding
-from .file import BLACK, CLEAR, Value, pack
+from .file import BLACK, CLEAR, Value, colour_of, pack
 from .summary import MAX_SPECK_PIXELS, Masks, MaskSummary
 
 # The user's option: a word, or each class's value.
@@ -97,7 +97,9 @@ def _as_listed(masks: Masks, listed: Sequence[Value | str], ignore_value: int) -
     )
     ignored = None if ignore_value in values else ignore_value
     coding = MaskCoding('listed', values=values, ignore_value=ignored, soft=soft)
-    return Encoding(coding, len(values))
+    colours = [colour_of(pack(v)) if isinstance(v, tuple) else None for v in values]
+    is_coloured = any(len(set(colour)) > 1 for colour in colours if colour)
+    return Encoding(coding, len(values), colours=colours if is_coloured else [])
 
 
 def packed_values(listed: MaskValues) -> set[int]:
