@@ -11,9 +11,10 @@ from . import compat, registration  # noqa: F401
 from .utils.errors import InputError
 
 __version__ = '0.2.0'
-__all__ = ['InputError', 'load', 'plan', 'read_data', 'test', 'train']
+__all__ = ['InputError', 'export', 'load', 'plan', 'read_data', 'test', 'train']
 _HOMES = {
-    'load': '.engine.model_file',
+    'export': '.engine.export',
+    'load': '.engine.predictor',
     'plan': '.api.planning',
     'read_data': '.datasets.reading',
     'test': '.api.testing',
@@ -26,7 +27,8 @@ if TYPE_CHECKING:
     from .api.testing import test
     from .api.training import train
     from .datasets.reading import read_data
-    from .engine.model_file import load
+    from .engine.export import export
+    from .engine.predictor import load
 
 
 def __getattr__(name: str) -> Any:

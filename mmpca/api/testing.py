@@ -7,7 +7,7 @@ from pathlib import Path
 from mmengine.config import Config
 
 from ..datasets.num_classes import copy_num_classes
-from ..modelfile.checkpoint import Checkpoint, read_checkpoint
+from ..modelfile.checkpoint import Checkpoint, read_checkpoint, use_own_segmentor
 from ..training.result import RunResult, result_of
 from ..training.testing import config_to_test, fit_to_test, is_folder_of_run, point_at
 from ..utils.config_keys import refusing_unknown_keys
@@ -121,6 +121,7 @@ def fit_to_weights(
     if changes.get('load_from') not in (None, weights.source):
         raise InputError('The checkpoint argument would replace the option load_from: remove it.')
     config.load_from = weights.source
+    use_own_segmentor(config.model)
     if weights.spec:
         copy_num_classes(weights.spec.model, config.model, keep=dotted_keys(changes))
     is_new = folder is not None and not is_folder_of_run(Path(folder), Path(weights.source))

@@ -11,7 +11,9 @@ from pathlib import Path
 from typing import Any
 
 COLOUR = '#[0-9A-Fa-f]{6}'
-MASK_VALUES = 'binary, inverted, nonzero, ids, instances, or a list of values or #RRGGBB colours'
+MASK_VALUES = (
+    'binary, inverted, nonzero, ids, instances, channels, or a list of values or #RRGGBB colours'
+)
 
 
 class ConfigChanges(argparse.Action):
@@ -104,6 +106,7 @@ def add_data_options(parser: argparse.ArgumentParser) -> None:
     add('--mask-folder', help='where in the folder the masks are')
     add('--mask-suffix', help="the end of the masks' names")
     add('--ann-file', help='the one COCO file to read')
+    add('--test-split', nargs='+', help='the folders or annotation files to hold out, or "hash"')
     add('--mask-values', type=_word_or_list, help=MASK_VALUES)
     add('--mask-frame', choices=('upright', 'stored'), help='for images with an EXIF rotation')
     add('--no-check-aspect', dest='check_aspect', action='store_false', default=None,
@@ -116,9 +119,11 @@ def add_data_options(parser: argparse.ArgumentParser) -> None:
 
 def data_options(options: argparse.Namespace) -> dict[str, Any]:
     """Those that were given."""
-    from ..datasets.reading import OPTIONS
+    from ..datasets.reading import OPTIONS, SPLIT_OPTIONS
 
-    return {key: value for key, value in keywords_of(options).items() if key in OPTIONS}
+    return {
+        key: value for key, value in keywords_of(options).items() if key in OPTIONS + SPLIT_OPTIONS
+    }
 
 
 def add_mask_values(parser: argparse.ArgumentParser) -> None:

@@ -6,7 +6,7 @@ from ..utils.config_parts import Part, type_name
 
 # ImageNet's, averaged over its three channels.
 CHANNEL_MEAN, CHANNEL_STD = 114.5, 57.6
-# The prefix of pretrained weights whose first layer is to be adapted; see models/channels.py.
+# The prefix of pretrained weights whose first layer is to be adapted; see models/backbones.py.
 CHANNELS_SCHEME = 'bands://'
 
 

@@ -8,6 +8,7 @@ from mmengine.config import Config
 from mmengine.logging import print_log
 
 from ..utils.config_parts import Part, dataset_of, type_name
+from .fingerprints import find_copies
 from .image_coding import ImageCoding
 from .input_channels import CHANNEL_MEAN as BAND_MEAN  # noqa: F401
 from .input_channels import CHANNEL_STD as BAND_STD  # noqa: F401
@@ -74,14 +75,14 @@ def fit_config_to_model(config: Config, dataset_meta: Mapping[str, Any]) -> None
 def _compare(training: 'MaskFolderDataset', held_out: 'MaskFolderDataset', options: Part) -> None:
     """Report what one reading would, for splits that are read apart."""
     problems = Problems()
-    trained = {key: each.image_file for each in training.samples for key in each.copy_keys}
-    copies = {
-        f'{trained[key]} = {each.image_file}'
-        for each in held_out.samples
-        for key in each.copy_keys
-        if key in trained
+    known = [each.fingerprint for each in training.samples]
+    copies = find_copies([each.fingerprint for each in held_out.samples], known)
+    leaks = {
+        f'{training.samples[index].image_file} = {each.image_file}'
+        for each, index in zip(held_out.samples, copies, strict=True)
+        if index is not None
     }
-    problems.warn(LEAK, *sorted(copies))
+    problems.warn(LEAK, *sorted(leaks))
     if training.data.is_named and held_out.data.is_named:
         seen, tested = (present_classes(each.data, each.samples) for each in (training, held_out))
         problems.warn(UNTRAINED, *(name for name in tested if name not in seen))

@@ -29,7 +29,7 @@ def seen_images(
 
 def indices_among(samples: Sequence[Sample], fingerprints: Sequence[str]) -> set[int]:
     """Of the samples that are one of those images, or nearly the same."""
-    copies = find_copies([sample.fingerprint for sample in samples], [*filter(None, fingerprints)])
+    copies = find_copies([sample.fingerprint for sample in samples], fingerprints)
     return {index for index, copy in enumerate(copies) if copy is not None}
 
 

@@ -69,7 +69,9 @@ def shapes_in_folder(
     """Of all masks in `masks/`, of a data set in another format, or of a folder of bare masks."""
     if not (paths := list_images(folder / 'masks')):
         try:
-            data = read_data(folder, mask_values=mask_values, ignore_index=ignore_index)
+            data = read_data(
+                folder, mask_values=mask_values, ignore_index=ignore_index, test_split='hash'
+            )
         except NoAnnotations:
             paths = list_images(folder)
         else:

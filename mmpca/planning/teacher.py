@@ -7,12 +7,13 @@ import numpy as np
 from PIL import Image
 
 from ..datasets.image_coding import file_digest
+from ..datasets.masks.coding import IGNORE
 from ..datasets.samples import Data
 from ..datasets.unlabelled import model_label_name, unlabelled_images
 from ..engine.image_stream import Job, predict_jobs
-from ..engine.model_file import load
 from ..engine.outputs.encoding import png_bytes
 from ..engine.prediction import Prediction
+from ..engine.predictor import load
 from ..utils.atomic import atomic_path, write_atomic
 from ..utils.errors import InputError, first_few
 from ..utils.progress import progress
@@ -32,11 +33,12 @@ def label_with(teacher: str, data: Data, work_dir: Path, device: str | None = No
             'beside the labelled images, or leave --teacher out.'
         )
     model = load(teacher, device)
-    numbers = _class_numbers(model.classes, data.classes, teacher)
+    numbers = np.full(IGNORE + 1, IGNORE, np.uint8)  # where an image has no data
+    numbers[: len(model.classes)] = _class_numbers(model.classes, data.classes, teacher)
     jobs = [
         Job(image.path, model_label_name(image, page), image.size, page)
         for image in images
-        for page in model.coding.pages_of(image.path)
+        for page in data.photo_coding.pages_of(image.path)
     ]
     with atomic_path(folder) as draft:
 

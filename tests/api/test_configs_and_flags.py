@@ -28,7 +28,7 @@ def test_a_config_object_trains_twice_quietly_and_stays_as_it_was(config, capsys
 
 
 def test_dir_lists_the_api():
-    assert {'load', 'plan', 'read_data', 'test', 'train'} <= set(dir(mmpca))
+    assert {'export', 'load', 'plan', 'read_data', 'test', 'train'} <= set(dir(mmpca))
     assert all(getattr(mmpca, name) for name in dir(mmpca))
 
 

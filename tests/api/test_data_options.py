@@ -22,7 +22,7 @@ CASES = {
     ),
     'numbers': (
         '--mask-values ids --reduce-zero-label --ignore-index 3 --no-check-aspect '
-        '--mask-frame upright',
+        '--mask-frame upright --test-split hash',
         ['background', 'foreground'],
     ),
     'coco': ('--ann-file annotations/instances_train.json', ['background', 'cat', 'dog']),
