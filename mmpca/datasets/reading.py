@@ -256,8 +256,9 @@ def _with_listed_names(
         return labelling
     if count == len(names) + 1 and not any(map(is_background, names)):
         names = [BACKGROUND, *names]
-    lacks_last = labelling.coding.kind == 'ids' and count < len(names) and is_background(names[0])
-    if labelling.coding.kind != 'listed' and (count == len(names) or lacks_last):
+    kind, has_background = labelling.coding.kind, is_background(names[0])
+    fits = count == len(names) and (has_background or kind == 'ids')
+    if (fits and kind != 'listed') or (kind == 'ids' and count < len(names) and has_background):
         return labelling._replace(names=names, num_classes=len(names))
     search.problems.warn(
         '{} does not say which of its names has which mask value, and is not used: add the '

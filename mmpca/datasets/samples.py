@@ -19,6 +19,13 @@ SPLITS = ('train', 'val', 'test', 'tune_train', 'tune_val', 'all')
 LABEL_KEYS = ('page', 'mask_coding', 'regions')
 
 
+class _Constant(dict):
+    """MMEngine would copy a plain dict, item by item, four times for each training sample."""
+
+    def __deepcopy__(self, memo: object) -> '_Constant':
+        return self
+
+
 @dataclass(slots=True, repr=False)
 class Sample:
     """An image, or a slice of a stack, with its annotation.
@@ -87,11 +94,11 @@ class Sample:
             img_path=self.image_file,
             seg_map_path=self.annotation_file,
             page=self.page,
-            mask_coding=self.coding.as_dict(),
+            mask_coding=_Constant(self.coding.as_dict()),
         )
         if self.regions is not None:
             layers = [self.regions[index][:2] for index in self.order]
-            return info | {'regions': dict(size=self.size, layers=layers)}
+            return info | {'regions': _Constant(size=self.size, layers=layers)}
         return info
 
 

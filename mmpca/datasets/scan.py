@@ -40,8 +40,8 @@ IMAGE_WORDS = {
     'photo', 'photos', 'pictures', 'raw', 'rgb',
 }  # fmt: skip
 # What viewers, LabelMe and Cellpose add to the name of an image or of its folder.
-PREVIEW = r'(cache|cp_output|flow|overlay|preview|thumb|thumbnail|visuali[sz]ation|viz)s?'
-PREVIEW_FILE = re.compile(rf'(.+)[-_. ]{PREVIEW}', re.IGNORECASE)
+PREVIEW = r'flows|(?:cache|cp_output|overlay|preview|thumb|thumbnail|visuali[sz]ation|viz)s?'
+PREVIEW_FILE = re.compile(rf'(.+)[-_. ]({PREVIEW})', re.IGNORECASE)
 SPLIT_WORDS = {
     'train': 'train', 'training': 'train', 'val': 'val', 'valid': 'val', 'validation': 'val',
     'test': 'test', 'testing': 'test', 'tr': 'train', 'ts': 'test',
@@ -116,7 +116,7 @@ def split_named_in(path: str) -> str | None:
 def role_of(folder: str) -> str | None:
     """`image` or `mask`, by the deepest part of the path that says either."""
     for words in map(words_in, reversed(folder.split('/'))):
-        if any(re.fullmatch(PREVIEW, word) for word in words):
+        if words and re.fullmatch(PREVIEW, words[-1]):
             return None
         if not MASK_WORDS.isdisjoint(words) or words == ('figure', 'ground'):
             return 'mask'
@@ -127,7 +127,8 @@ def role_of(folder: str) -> str | None:
 
 def may_be_preview(path: str) -> bool:
     """By its own name or its folder's. Windows keeps a folder's picture in `Folder.jpg`."""
-    words = words_in('/'.join(name_of(path).split('/')[-2:]))
+    folder, name = words_in(base_name(parent_of(path))), words_in(base_name(name_of(path)))
+    words = (*folder[-1:], *name[:1], *name[-1:])
     return base_name(path) == 'Folder.jpg' or any(re.fullmatch(PREVIEW, word) for word in words)
 
 

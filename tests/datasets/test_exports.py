@@ -296,6 +296,9 @@ def test_labelmes_embedded_images_are_read_with_no_write_to_the_folder(tmp_path)
         edit_json(tmp_path / split_of(i) / f's{i}.json', lambda c, image=image: c.update(image))
     assert_scenes(read_data(tmp_path))
     assert {path.suffix for path in tmp_path.rglob('*.*')} == {'.json'}
+    save(tmp_path / 'train/s0.jpg', photo_of_scene(0))
+    save(tmp_path / 'train/s1.png', labels_of_scene(1))
+    assert_scenes(read_data(tmp_path))
 
 
 @pytest.mark.parametrize('path', ['pets', '../pets', '{root}/pets'])

@@ -111,9 +111,10 @@ def test_a_mask_that_fits_two_images_is_a_question(tmp_path, first, second, mask
     assert_scenes(read_data(tmp_path))
 
 
-def test_unlabelled_images_with_like_names_are_no_rivals(tmp_path):
-    write_pairs(tmp_path, 'images/cat_{i}.jpg', 'masks/cat_{i}.png')
-    add_noise(tmp_path, 'images/dog_{i}.jpg')
+@pytest.mark.parametrize('stems', [('cat_{i}', 'cat_{i}', 'dog_{i}'), ('im{i}', 'gt{i}', 'im9{i}')])
+def test_unlabelled_images_with_like_names_are_no_rivals(tmp_path, stems):
+    write_pairs(tmp_path, f'images/{stems[0]}.jpg', f'masks/{stems[1]}.png')
+    add_noise(tmp_path, f'images/{stems[2]}.jpg')
     assert 'partly_labelled' in refusal(tmp_path)
     assert len(read_data(tmp_path, partly_labelled=True).unlabelled) == 8
 

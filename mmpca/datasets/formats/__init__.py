@@ -57,6 +57,11 @@ def _give_up(search: Search) -> NoReturn:
     if not scan.images:
         raise InputError(f'{scan.root} holds no images: give the folder of a data set.')
     folders.explain_mismatch(search)
+    if search.mask_folder is None and (names := folders.folders_that_pair(search)):
+        raise NoAnnotations(
+            f'The names in the folders {names[0]!r} and {names[1]!r} of {scan.root} pair up: if '
+            'they are images and masks, set photo_folder and mask_folder to say which is which.'
+        )
     others = scan.with_suffix(*ANNOTATION_SUFFIXES)
     raise NoAnnotations(
         f'Found no annotations for the {len(scan.images)} images in {scan.root}, such as '

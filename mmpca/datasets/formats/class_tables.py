@@ -11,7 +11,7 @@ from ...utils.errors import InputError
 from ..masks.drawing import IGNORE_NAME
 from ..masks.legend import Legend, LegendEntry, voc_colour
 from ..scan import base_name, read_lines
-from .listing import Listing, Search, class_name, colour_of, parsing, read_json
+from .listing import Listing, Search, class_name, colour_of, only_one, parsing, read_json
 
 ROBOFLOW_TABLE = '_classes.csv'
 # Tools write these, so one that cannot be read is an error. Other names may hold anything.
@@ -37,6 +37,7 @@ def add_legends(search: Search, listing: Listing) -> Listing:
     if 'SegmentationObject' in (search.mask_folder or ''):
         return listing
     tables: dict[str, list[Legend]] = defaultdict(list)
+    lists: list[str] = []
     for file in search.scan.with_suffix('.csv', '.json', '.tsv', '.txt'):
         path, name = search.scan.path(file), base_name(file).lower()
         if not (TABLE_NAME.fullmatch(name) and ABOUT_CLASSES.search(name)):
@@ -48,13 +49,16 @@ def add_legends(search: Search, listing: Listing) -> Listing:
                     legend = _legend(path, rows)
                     tables[os.path.dirname(path)].append(legend)
                 else:
-                    listing.classes, listing.class_list = [class_name(r[0]) for r in rows], path
+                    listing.classes = [class_name(row[0]) for row in rows]
+                    lists.append(path)
         except InputError:
             if name in KNOWN_FILES:
                 raise
             search.problems.warn('{} is not read as a list of classes.', path)
         if name == ROBOFLOW_TABLE:
             listing.format = "Roboflow's masks"
+    if lists and not tables:
+        listing.class_list = only_one(lists, 'the classes')
     everywhere = [legend for legends in tables.values() for legend in legends]
     for item in (item for item in listing.items if item.mask and tables):
         folder = os.path.dirname(item.mask or '')
@@ -81,6 +85,8 @@ def _legend(path: str, rows: Sequence[Row]) -> Legend:
         LegendEntry(class_name(name), place if number is None else number, colour_of(colour))
         for place, (name, number, colour) in enumerate(rows)
     ]
+    if any(colour and not colour_of(colour) for *_, colour in rows):
+        raise InputError(f'{path} has a colour that is not three numbers up to 255: correct it.')
     if len({entry.number for entry in entries}) < len(entries):
         raise InputError(f'{path} gives two classes one value: give each its own.')
     ignored = [e.number for e in entries if e.name.strip('_').lower() in ('ignore', 'ignored')]
@@ -168,6 +174,8 @@ def _colour_in(cell: str) -> Sequence[int] | None:
 def _json_rows(path: str) -> list[Row]:
     """nnU-Net's `labels`, Datumaro's `label_map`, a list of classes, or names with their values."""
     content = table = read_json(path)
+    if 'annotations' in content:
+        raise ValueError('its categories are those of shapes')
     if isinstance(content, dict):
         keys = 'label_map', 'labels', 'classes', 'categories', 'id2label', 'label2id'
         table = next((content[key] for key in keys if content.get(key)), content)

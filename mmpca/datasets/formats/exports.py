@@ -9,7 +9,6 @@ from ..problems import Problems
 from ..scan import (
     FileIndex,
     base_name,
-    is_image,
     name_of,
     parent_of,
     role_of,
@@ -18,10 +17,21 @@ from ..scan import (
 )
 from ..survey import or_raise
 from . import coco, cvat
-from .listing import Category, Export, Item, Listing, Search, mentions, read_json
+from .listing import (
+    Category,
+    Export,
+    Item,
+    Listing,
+    Search,
+    locate_images,
+    mentions,
+    read_json,
+    without_namesakes,
+)
 
-# The files in COCO's own folder that have no masks, and those that are read only if they are alone.
-OTHER_TASKS, OTHER_MASKS = {'captions', 'keypoints', 'info'}, {'stuff', 'panoptic'}
+PREFERENCE = (coco.FORMAT, coco.PANOPTIC, cvat.FORMAT)
+# The other tasks' files in COCO's own folder.
+OTHER_TASKS = {'captions', 'keypoints', 'info'}
 # More files than this in one folder are one for each image.
 MAX_FILES = 30
 
@@ -33,7 +43,8 @@ def export_files(search: Search) -> dict[str, str | None]:
     files = [file for file in files if counts[parent_of(file), file[-4:]] <= MAX_FILES]
     formats = search.survey.of_files('annotation files', _format, [*map(search.scan.path, files)])
     found = dict(zip(files, or_raise(formats), strict=True))
-    return {f: kind for f, kind in found.items() if not _has_word(f, OTHER_TASKS)} or found
+    with_masks = {file: kind for file, kind in found.items() if not _has_word(file, OTHER_TASKS)}
+    return with_masks if any(with_masks.values()) else found
 
 
 def find(search: Search) -> Listing | None:
@@ -43,8 +54,9 @@ def find(search: Search) -> Listing | None:
     for file in formats.keys() - files:
         if split_named_in(file) and file.endswith('.json'):
             read_json(search.scan.path(file))  # stops at a split's file that was cut short
-    files = [file for file in files if formats[file] != cvat.FORMAT] or files
-    files = [file for file in files if not _has_word(file, OTHER_MASKS)] or files
+    files = [f for f in files if not _has_word(f, {'stuff'})] or files
+    kind = min((formats[file] for file in files), key=PREFERENCE.index)
+    files = [file for file in files if formats[file] == kind]
     if len({split_named_in(file) for file in files} - {None}) > 1:
         files = list(filter(split_named_in, files))
     # Training's order of classes holds for all.
@@ -59,9 +71,11 @@ def read_files(search: Search, files: list[str]) -> Listing:
     index, items = FileIndex(images), dict[str, Item]()
     for file, export in exports.items():
         path = scan.path(file)
-        found = _find_images(search, index, [entry.image for entry in export.entries], file)
-        for entry, image in zip(export.entries, found, strict=True):
-            if image is None:
+        names = {entry.image: urllib.parse.unquote(entry.image) for entry in export.entries}
+        found = {name: index.find(name, file) or index.find(n, file) for name, n in names.items()}
+        located = locate_images(search, without_namesakes(search, found), path)
+        for entry in export.entries:
+            if not (image := located.get(entry.image)):
                 continue
             split, sources = (
                 entry.split or split_named_in(file),
@@ -78,7 +92,11 @@ def read_files(search: Search, files: list[str]) -> Listing:
     if search.ann_file is None:
         problems.warn(
             '{n} image[ is|s are] in no annotation file (left out): {}.',
-            *(image for image in images if image not in items),
+            *(
+                image
+                for image in images
+                if image not in items and role_of(parent_of(image)) != 'mask'
+            ),
         )
     elif training := _training_file(scan.path(files[0])):
         [table] = or_raise(search.survey.of_files('classes', _categories, [training]))
@@ -123,29 +141,3 @@ def _training_file(path: str) -> str | None:
     head, tail = Path(path).parent.parent, str(Path(Path(path).parent.name, Path(path).name))
     others = (re.sub('validation|valid|val|testing|test', w, tail) for w in ('train', 'training'))
     return next((str(head / o) for o in others if o != tail and (head / o).is_file()), None)
-
-
-def _find_images(search: Search, index: FileIndex, names: list[str], file: str) -> list[str | None]:
-    """With another extension only if all were converted: a lone `x.png` may be `x.jpg`'s mask."""
-    found = {n: index.find(n, file) or index.find(urllib.parse.unquote(n), file) for n in names}
-    renamed = {
-        name: files[0]
-        for name, files in found.items()
-        if files and is_image(name) and Path(name).suffix.lower() != Path(files[0]).suffix.lower()
-    }
-    are_masks = any(role_of(parent_of(image)) == 'mask' for image in renamed.values())
-    if are_masks or len(renamed) < sum(map(bool, found.values())):
-        found, renamed = found | {name: [] for name in renamed}, {}
-    path, where = search.scan.path(file), search.scan.root / (search.photo_folder or '')
-    search.problems.warn(
-        f'{{n}} image[ has|s have] another extension than in {path}: {{}}.', *renamed.values()
-    )
-    for name, files in found.items():
-        if not files:
-            fix = f'is not in {where}: put the images there, or set photo_folder'
-            search.problems.refuse(f'{path} lists {{}}, which {fix}.', name)
-        elif len(files) > 1:
-            first, second, *_ = (parent_of(each) or '.' for each in files)
-            fix = f'is in both {first} and {second}: set photo_folder to the right one'
-            search.problems.refuse(f'{path} lists {{}}, which {fix}.', name)
-    return [found[name][0] if len(found[name]) == 1 else None for name in names]

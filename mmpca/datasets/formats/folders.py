@@ -1,5 +1,6 @@
 """Images and mask files: in folders under their usual names, or side by side."""
 
+import contextlib
 import os
 import re
 from collections import defaultdict
@@ -44,7 +45,7 @@ def find_in_folders(search: Search) -> Listing | None:
 
 
 def explain_mismatch(search: Search) -> None:
-    """Stop if there seem to be both images and masks, with what keeps them from pairing."""
+    """Stop if there are both images and masks, whose names do not pair."""
     images, masks = (list(chain(*kinds.values())) for kinds in _candidates(search))
     if images and masks:
         advice = ' If each mask shows one object or class, merge those of each image into one.'
@@ -52,18 +53,20 @@ def explain_mismatch(search: Search) -> None:
             f'No image has a mask: names such as {images[0].path} and {masks[0].path} must be the '
             'same, but for the extension and a constant word.' + advice * (len(masks) > len(images))
         )
+
+
+def folders_that_pair(search: Search) -> tuple[str, str] | None:
+    """Two folders whose files have matching names, although neither is named for masks."""
     tops = defaultdict(list)
-    for path in search.scan.images if search.mask_folder is None else ():
+    for path in search.scan.images:
         named = (part for part in parent_of(path).split('/') if _without_splits(part))
         tops[next(named, '.')].append(path)
-    for first, second in combinations(list(tops)[:MAX_FOLDERS], 2):
-        files = [_files(search, tops[top], f'/{top}/') for top in (first, second)]
-        if 2 * len(pair_files(files[0], files[1], None)) > max(map(len, files)):
-            raise InputError(
-                f"The names in {search.scan.root}'s folders {first!r} and {second!r} pair up: if "
-                'they are the images and their masks, set photo_folder and mask_folder to say '
-                'which is which.'
-            )
+    for names in combinations(list(tops)[:MAX_FOLDERS], 2):
+        first, second = (_files(search, tops[top], f'/{top}/') for top in names)
+        with contextlib.suppress(InputError):
+            if 2 * len(pair_files(first, second, None)) > max(len(first), len(second)):
+                return names
+    return None
 
 
 def _candidates(search: Search) -> tuple[Kinds, Kinds]:
@@ -81,7 +84,8 @@ def _candidates(search: Search) -> tuple[Kinds, Kinds]:
 def _chosen(search: Search, kinds: Kinds, folder: str | None) -> Kinds:
     if folder is None:
         return kinds
-    is_kind = folder in kinds and not (search.scan.root / folder).is_dir()
+    # `masks` may stand for `train_masks` and `test_masks`.
+    is_kind = folder in kinds and not any(f'/{folder}/' in f'/{f}' for f in search.scan.files)
     return {folder: kinds[folder] if is_kind else files_in(search, folder)}
 
 
@@ -177,7 +181,8 @@ def _refuse_further_masks(pairs: dict[File, File], unpaired: list[File]) -> None
         stem = re.sub(r'(?<=[a-z])[-_ ]?\d+$', '', file.stem)
         if mask := marked.get((file.split, file.place, stem)):
             raise InputError(
-                f'{mask.path} and {file.path} are masks of one image: merge them into the first.'
+                f'{mask.path} and {file.path} are masks of one image: merge them into the first, '
+                'unless they are two versions, of which the data set must hold one.'
             )
 
 

@@ -36,7 +36,18 @@ from ..scan import (
 )
 from ..survey import or_raise
 from .folders import splits_of_folders
-from .listing import Item, JsonObject, Listing, Search, class_name, id_of, parsing, read_json
+from .listing import (
+    Item,
+    JsonObject,
+    Listing,
+    Search,
+    class_name,
+    id_of,
+    locate_images,
+    parsing,
+    read_json,
+    without_namesakes,
+)
 
 FORMAT = 'Label Studio JSON'
 # task-1-annotation-2-by-USER-CONTROL-LABEL-0.png
@@ -50,6 +61,13 @@ class Result(NamedTuple):
 
     name: str | None
     value: str | JsonObject
+
+
+class Task(NamedTuple):
+    id: str
+    image: str
+    annotations: dict[int, list[Result]]
+    path: str
 
 
 Brushes = dict[str, dict[int, list[Result]]]  # by task and annotation
@@ -89,21 +107,15 @@ def find_in_json(search: Search, brushes: Brushes | None = None) -> Listing | No
     renamed, splits = FileIndex(uploaded), splits_of_folders(images)
     items = {file: Item(scan.path(file), name_of(file), splits[parent_of(file)]) for file in images}
     by_image: dict[str, dict[int, tuple[list[Result], str]]] = defaultdict(dict)
-    for task in tasks:
-        found = {
-            file
-            for image in task.images
-            for file in index.find(image)
-            or map(uploaded.__getitem__, renamed.find(_as_uploaded(UPLOAD_PREFIX.sub('', image))))
-        }
-        if len(found) == 1:
-            by_image[found.pop()] |= {n: (each, task.path) for n, each in task.annotations.items()}
-        else:
-            fix = 'is not in {0}: put the images there, or set photo_folder'
-            fix = 'fits several images in {0}: set photo_folder to the right ones' if found else fix
-            problems.refuse(
-                f'{task.path} lists {{}}, which {fix.format(scan.root)}.', task.images[0]
-            )
+    found = {
+        task.image: index.find(task.image)
+        or [uploaded[f] for f in renamed.find(_as_uploaded(UPLOAD_PREFIX.sub('', task.image)))]
+        for task in tasks
+    }
+    located = locate_images(search, without_namesakes(search, found), tasks[0].path)
+    for task in (task for task in tasks if task.image in located):
+        by_image[located[task.image]] |= {n: (r, task.path) for n, r in task.annotations.items()}
+    is_split = len({task.path for task in tasks}) > 1
     for file, annotations in ((f, each) for f, each in by_image.items() if each):
         item, drawn = items[file], [number for number, each in annotations.items() if each[0]]
         if len(drawn) > 1:
@@ -117,15 +129,8 @@ def find_in_json(search: Search, brushes: Brushes | None = None) -> Listing | No
             _drawing, results, IGNORE_NAME if names else 'object', file, path
         )
         item.sources = [*(value for _, value in results if isinstance(value, str)), path]
-        item.split = item.split or split_named_in(scan.relative(path))
+        item.split = item.split or (split_named_in(scan.relative(path)) if is_split else None)
     return Listing(FORMAT, list(items.values()), classes=sorted(names or {'object'}))
-
-
-class Task(NamedTuple):
-    id: str
-    images: list[str]
-    annotations: dict[int, list[Result]]
-    path: str
 
 
 def _tasks(search: Search, brushes: Brushes) -> Iterator[Task]:
@@ -134,23 +139,31 @@ def _tasks(search: Search, brushes: Brushes) -> Iterator[Task]:
     for path in (file for file, is_list in zip(files, are_lists, strict=True) if is_list):
         with parsing(path, FORMAT):
             for task in read_json(path):
-                if isinstance(task, dict) and 'id' in task and (images := _images_of(task)):
+                if isinstance(task, dict) and 'id' in task and (image := _image_of(task, path)):
                     annotations = _annotations(task)
                     for number, strokes in brushes.get(id_of(task['id']), {}).items():
                         others = [r for r in annotations.get(number, []) if 'rle' not in r.value]
                         annotations[number] = strokes + others
-                    yield Task(id_of(task['id']), images, annotations, path)
+                    yield Task(id_of(task['id']), image, annotations, path)
 
 
 def _is_list(path: str) -> bool:
     return read_bytes(path).lstrip(b'\xef\xbb\xbf\xff\xfe\0 \t\r\n').startswith(b'[')
 
 
-def _images_of(task: JsonObject) -> list[str]:
-    """From uploads' paths, URLs, or `/data/local-files/?d=PATH`."""
-    values = (value for value in task.get('data', task).values() if isinstance(value, str))
-    paths = (urllib.parse.unquote(v.rpartition('?d=')[2].partition('?')[0]) for v in values)
-    return list(filter(is_image, paths))
+def _image_of(task: JsonObject, path: str) -> str | None:
+    """From an upload's path, a URL, or `/data/local-files/?d=PATH`."""
+    texts = {key: text for key, text in task.get('data', task).items() if isinstance(text, str)}
+    paths = {
+        k: urllib.parse.unquote(t.rpartition('?d=')[2].partition('?')[0]) for k, t in texts.items()
+    }
+    images = {key: image for key, image in paths.items() if is_image(image)}
+    if 'image' not in images and len(set(map(base_name, images.values()))) > 1:
+        raise InputError(
+            f'A task in {path} has several images ({", ".join(images)}): rename the key of the '
+            'labelled one to "image".'
+        )
+    return images.get('image') or next(iter(images.values()), None)
 
 
 def _as_uploaded(path: str) -> str:

@@ -4,6 +4,7 @@ import base64
 import functools
 import hashlib
 import math
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -31,10 +32,12 @@ from .listing import (
     Listing,
     Search,
     class_name,
+    locate_images,
     mentions,
     only_one,
     parsing,
     read_json,
+    without_namesakes,
 )
 
 FORMAT = 'LabelMe JSON'
@@ -57,33 +60,32 @@ def find(search: Search) -> Listing | None:
     images = search.images()
     index, items, names = FileIndex(images), dict[str, Item](), set[str]()
     splits = splits_of_folders([*images, *files])
+    described: dict[str, Header] = {}
     for file, header in zip(files, headers, strict=True):
-        path, stem = scan.path(file), file[: -len('.json')]
         if isinstance(header, InputError):
-            problems.failed(path, str(header))
-        elif not header and index.find(stem, file):
-            read_json(path)  # stops at an image's file that was cut short
+            problems.failed(scan.path(file), str(header))
         elif header:
-            header = Header(*header)
-            # Renaming an image and its file leaves the old name inside, but not the extension.
-            own = stem + header.image[header.image.rfind('.') :] if is_image(header.image) else stem
-            found = index.find(own, file) or index.find(header.image, file)
-            if len(found) > 1:
-                fix = 'set photo_folder to the right ones'
-                problems.refuse(f'A LabelMe file fits several images, such as {{}}: {fix}.', *found)
-                continue
-            if not (found or header.embedded):
-                problems.warn('{n} LabelMe file[ has|s have] no image (left out): {}.', path)
-                continue
-            image = found[0] if found else _unpacked(search, own, path, str(header.embedded))
-            split = splits.get(parent_of(image)) or splits[parent_of(file)]
-            name, draw = name_of(image) if found else stem, functools.partial(_drawing, path)
-            item = Item(scan.path(image), name, split, draw=draw, sources=[path])
-            if (other := items.setdefault(image, item)) is not item:
-                raise InputError(
-                    f'{other.sources[0]} and {path} both describe {image}: keep the right one.'
-                )
-            names.update(header.labels)
+            described[file] = Header(*header)
+        elif index.find(file[: -len('.json')], file):
+            read_json(scan.path(file))  # stops at an image's file that was cut short
+    # Renaming an image and its file leaves the old name inside, but not the extension.
+    own = {f: f[:-5] + Path(h.image).suffix * is_image(h.image) for f, h in described.items()}
+    found = {own[f]: index.find(own[f], f) or index.find(h.image, f) for f, h in described.items()}
+    found = without_namesakes(search, found)
+    located = locate_images(search, {n: files for n, files in found.items() if files}, 'LabelMe')
+    for file, header in described.items():
+        path, image = scan.path(file), located.get(own[file])
+        if not (image or header.embedded):
+            problems.warn('{n} LabelMe file[ has|s have] no image (left out): {}.', path)
+            continue
+        name = name_of(image or own[file])
+        image = image or _unpacked(search, own[file], path, str(header.embedded))
+        split = splits.get(parent_of(image)) or splits[parent_of(file)]
+        draw = functools.partial(_drawing, path)
+        item = Item(scan.path(image), name, split, draw=draw, sources=[path])
+        if (other := items.setdefault(image, item)) is not item:
+            raise InputError(f'{other.sources[0]} and {path} both describe {image}: keep one.')
+        names.update(header.labels)
     unlabelled = [
         Item(scan.path(p), name_of(p), splits[parent_of(p)]) for p in images if p not in items
     ]

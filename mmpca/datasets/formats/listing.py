@@ -7,6 +7,7 @@ import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...utils.errors import InputError
@@ -14,7 +15,7 @@ from ..masks.drawing import Drawing
 from ..masks.file import Colour
 from ..masks.legend import Legend
 from ..problems import Problems
-from ..scan import Scan, composed, read_bytes, read_lines
+from ..scan import Scan, composed, is_image, parent_of, read_bytes, read_lines, role_of
 from ..survey import Survey
 
 # A file's own structure, which `parsing` guards.
@@ -143,6 +144,40 @@ def colour_of(value: object) -> Colour | None:
     ):
         return int(value[0]), int(value[1]), int(value[2])
     return None
+
+
+def without_namesakes(search: Search, found: dict[str, list[str]]) -> dict[str, list[str]]:
+    """The files `found` for each name, less an `x.png` that may be a mask of the `x.jpg` named.
+
+    Files of another extension count only if all images were converted.
+    """
+    renamed = {
+        name: files[0]
+        for name, files in found.items()
+        if files and is_image(name) and Path(name).suffix.lower() != Path(files[0]).suffix.lower()
+    }
+    are_masks = any(role_of(parent_of(image)) == 'mask' for image in renamed.values())
+    if are_masks or len(renamed) < sum(map(bool, found.values())):
+        return found | {name: [] for name in renamed}
+    search.problems.warn(
+        '{n} image[ has|s have] another extension than the annotations say: {}.', *renamed.values()
+    )
+    return found
+
+
+def locate_images(search: Search, found: dict[str, list[str]], source: str) -> dict[str, str]:
+    """The one file for each name in `source`. A name with none or several is refused."""
+    where = search.scan.root / (search.photo_folder or '')
+    for name, files in found.items():
+        if not files:
+            fix = f'is not in {where}: put the images there, or set photo_folder'
+        elif len(files) > 1:
+            first, second, *_ = (parent_of(each) or '.' for each in files)
+            fix = f'is in both {first} and {second}: set photo_folder to the right one'
+        else:
+            continue
+        search.problems.refuse(f'{source} lists {{}}, which {fix}.', name)
+    return {name: files[0] for name, files in found.items() if len(files) == 1}
 
 
 def only_one(paths: Sequence[str], what: str) -> str:

@@ -164,8 +164,12 @@ def _two_masks(image: File, first: File, second: File) -> InputError:
 
 
 def choose_among_rasters(pairs: dict[File, File], unpaired: Sequence[File]) -> list[File]:
-    """Where a mask fits several images, as `x_rgb` and `x_dem`, pair it with the one that is
-    named as an image, or ask. Returns the others."""
+    """Pair a mask that fits `x_rgb` and `x_dem` with the one named as an image, or else ask.
+
+    Returns the others.
+    """
+    counts = Counter(word for image in pairs for _, word in _without_a_word(image.stem))
+    constant = {word for word, count in counts.items() if count > max(1, len(pairs) / 2)}
     spare = defaultdict(list)
     for file in unpaired:
         for core, word in _without_a_word(file.stem):
@@ -174,9 +178,13 @@ def choose_among_rasters(pairs: dict[File, File], unpaired: Sequence[File]) -> l
     for image, mask in list(pairs.items()) if spare else ():
         marks = dict(_without_a_word(mask.stem))
         for core, word in ((image.stem, ''), *_without_a_word(image.stem)):
-            # The word must not be a part of the mask's name, as the 1 of `cat_1` is.
+            # The word must say the image's kind: the `cat` of `cat_1` is in the mask's name too.
             is_shared = core == mask.stem or marks.get(core, word) != word
-            if is_shared and (rivals := spare.get((image.split, image.place, core))):
+            if (
+                is_shared
+                and (not word or word in constant)
+                and (rivals := spare.get((image.split, image.place, core)))
+            ):
                 files = [(word, image), *rivals]
                 named = [file for word, file in files if word.lower() in ('', *IMAGE_WORDS)]
                 if len(named) == 1:
