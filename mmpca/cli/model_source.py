@@ -48,6 +48,14 @@ def add_scale(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_runtime(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        '--runtime',
+        choices=('openvino', 'onnxruntime'),
+        help='for an ONNX file (default: the first of these that is installed)',
+    )
+
+
 def scene_photo_or_number(text: str) -> str | float:
     return text if text in ('scene', 'photo') else float(text)
 
@@ -58,7 +66,8 @@ def command_predictor(options: argparse.Namespace) -> tuple['Predictor', list[st
 
     from ..engine.predictor import open_predictor
 
-    predictor = open_predictor(model, checkpoint, options.device, options.cfg_options)
+    runtime = getattr(options, 'runtime', None)
+    predictor = open_predictor(model, checkpoint, options.device, options.cfg_options, runtime)
     predictor.scale = getattr(options, 'scale', None)
     return predictor, others
 

@@ -13,8 +13,9 @@ _upstream_init = EncoderDecoder.__init__
 @functools.wraps(_upstream_init)
 def _init(self: EncoderDecoder, *args: object, **kwargs: object) -> None:
     _upstream_init(self, *args, **kwargs)
-    if type(self) is EncoderDecoder:
-        self.__class__ = getattr(self.decode_head, 'segmentor_class', EncoderDecoder)
+    if type(self) is EncoderDecoder and hasattr(self.decode_head, 'segmentor_class'):
+        self.__class__ = self.decode_head.segmentor_class
+        self.connect_parts()
 
 
 EncoderDecoder.__init__ = _init

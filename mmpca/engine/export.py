@@ -21,6 +21,8 @@ from ..utils.config_parts import type_name
 from ..utils.errors import InputError, require_new_file, writing_to
 from .image_files import find_images
 from .inputs import middle_of
+from .onnx_backend import open_in_onnxruntime
+from .onnx_file import NETWORK_INPUT, NETWORK_OUTPUT, describe
 from .predictor import Predictor, open_predictor
 from .torch_backend import TorchBackend
 
@@ -78,7 +80,6 @@ def write_onnx(
     """Write the model of `predictor`, which is on the CPU. Returns notes for the user."""
     import onnx
 
-    from .onnx_file import describe
     from .onnx_frame import add_frame
     from .onnx_int8 import quantise
 
@@ -127,8 +128,6 @@ class Network(nn.Module):
 
 @torch.no_grad()
 def _export_network(network: Network, channels: int, path: Path) -> None:
-    from .onnx_file import NETWORK_INPUT, NETWORK_OUTPUT
-
     example = _noise((*EXAMPLE_SHAPE, channels))
     network(example)  # whatever a first call checks stays out of the graph
     if isinstance(head := network.model.decode_head, PCADecodeHead):
@@ -155,8 +154,6 @@ def _export_network(network: Network, channels: int, path: Path) -> None:
 
 def _check(network: Network, channels: int, path: Path) -> None:
     """An exporter silently fixes whatever a network computes from its input's size in Python."""
-    from .onnx_backend import open_in_onnxruntime
-
     exported = open_in_onnxruntime(path.read_bytes())
     for shape in CHECK_SHAPES:
         images = _noise((*shape, channels))

@@ -12,7 +12,7 @@ from torch.overrides import TorchFunctionMode
 
 from ..datasets.image_coding import ImageCoding
 from ..datasets.input_channels import adapt_to_channels
-from ..modelfile.agreement import require_same_labels, require_same_settings, settings_of
+from ..modelfile.agreement import require_same_labels, settings_of
 from ..modelfile.checkpoint import Checkpoint, CheckpointSource, read_checkpoint
 from ..modelfile.safety import require_safe
 from ..modelfile.spec import damaged_if_wrong
@@ -39,8 +39,16 @@ def build_described(checkpoint: Checkpoint) -> BaseModel:
     stored = sum(each.nbytes for each in checkpoint.weights.values())
     with damaged_if_wrong(source), _MemoryLimit(2 * stored + SPARE_BYTES):
         model = _build(ConfigDict(spec.model), spec.scope)
-    model.dataset_meta = load_weights(model, checkpoint)
-    require_same_settings(spec.settings, settings_of(model, spec.pipeline), source)
+    require_weights(model, checkpoint.content, source)
+    model.load_state_dict(checkpoint.weights, strict=False)
+    model.dataset_meta = spec.dataset_meta
+    found = settings_of(model, spec.pipeline)
+    with damaged_if_wrong(source):
+        if changed := [key for key in found if spec.settings.get(key, found[key]) != found[key]]:
+            raise ValueError(f'{changed[0]} is not as it was in training')
+        mean = getattr(model.data_preprocessor, 'mean', None)
+        if mean is not None and len(mean) not in (1, spec.coding.channels):
+            raise ValueError(f'its network does not take {spec.coding.channels} channels')
     return model
 
 

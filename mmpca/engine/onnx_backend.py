@@ -1,10 +1,13 @@
 """Running a file from `mmpca export`, with neither PyTorch nor OpenMMLab."""
 
+import importlib.util
 import os
 import sys
+import threading
 from collections.abc import Callable, Sequence
 from os import PathLike
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
@@ -12,7 +15,13 @@ from ..modelfile.spec import damaged_if_wrong
 from ..shape.labels import Size
 from ..shape.scores import Scores
 from ..utils.errors import InputError
+from .onnx_file import INSTALL_ADVICE, bare_network, read_description, read_onnx
 
+# Unless told so before they are imported, both runtimes report their use to their makers.
+os.environ.setdefault('OPENVINO_TELEMETRY_OPTOUT', '1')
+os.environ.setdefault('ORT_DISABLE_TELEMETRY', '1')
+
+Runtime = Literal['openvino', 'onnxruntime']
 # From a batch of images to the network's output.
 Network = Callable[[np.ndarray], np.ndarray]
 
@@ -20,24 +29,24 @@ Network = Callable[[np.ndarray], np.ndarray]
 class OnnxBackend:
     takes_rgb, steps, sizes_itself = True, None, False
 
-    def __init__(self, path: str | PathLike[str], device: str | None = None) -> None:
-        try:
-            import onnx
-        except ModuleNotFoundError:
-            raise InputError('An ONNX file needs a runtime: pip install onnx onnxruntime') from None
-        from .onnx_file import bare_network, read_description
-
-        self.path = path
-        try:
-            model = onnx.load_from_string(Path(path).expanduser().read_bytes())
-        except Exception as error:  # protobuf has errors of its own
-            reason = getattr(error, 'strerror', None) or 'it is damaged, or no ONNX model'
-            raise InputError(f'Cannot read {path} ({reason}): export it again.') from error
-        self.spec, self.tiling, self.decoder = read_description(model, path)
+    def __init__(
+        self, path: str | PathLike[str], device: str | None = None, runtime: Runtime | None = None
+    ) -> None:
+        self.path, device = Path(path).expanduser(), device or 'cpu'
+        self.runtime = _choose_runtime(runtime, device)
+        model = read_onnx(self.path)
+        self.spec, self.tiling, self.decoder = read_description(model, self.path)
         self.classes = self.spec.classes
-        with damaged_if_wrong(path):
+        with damaged_if_wrong(self.path):
             network = bare_network(model, self.spec.coding.channels)
-        self.network = open_in_onnxruntime(network, device or 'cpu', path)
+        try:
+            self.network = RUNTIMES[self.runtime](network, device)
+        except InputError:
+            raise
+        except Exception as error:  # the runtimes' errors have no common base
+            raise InputError(
+                f'{self.runtime} cannot run {path}: export it again, or choose another --runtime.'
+            ) from error
 
     def batch_size(self, size: Size) -> int:
         return 1
@@ -52,11 +61,26 @@ class OnnxBackend:
         return [Scores(output, image.shape[:2], self.decoder)]
 
 
-def open_in_onnxruntime(model: bytes, device: str = 'cpu', source: object = 'the file') -> Network:
-    try:
-        import onnxruntime
-    except ModuleNotFoundError:
-        raise InputError('An ONNX file needs a runtime: pip install onnx onnxruntime') from None
+def open_in_openvino(model: bytes, device: str = 'cpu') -> Network:
+    import openvino
+
+    if device != 'cpu':
+        raise InputError(f'OpenVINO is used on the CPU, not on {device!r}: choose onnxruntime.')
+    core = openvino.Core()
+    options = {'INFERENCE_NUM_THREADS': _threads(), 'ENABLE_CPU_PINNING': False}
+    request = core.compile_model(core.read_model(model), 'CPU', options).create_infer_request()
+    in_use = threading.Lock()
+
+    def run(images: np.ndarray) -> np.ndarray:
+        with in_use:
+            return request.infer([images], share_inputs=True)[0]
+
+    return run
+
+
+def open_in_onnxruntime(model: bytes, device: str = 'cpu') -> Network:
+    import onnxruntime
+
     kind, _, number = device.partition(':')
     provider = f'{kind.upper()}ExecutionProvider'
     if provider not in onnxruntime.get_available_providers():
@@ -66,12 +90,24 @@ def open_in_onnxruntime(model: bytes, device: str = 'cpu', source: object = 'the
     # Idle threads that spin would slow whatever runs next.
     options.add_session_config_entry('session.force_spinning_stop', '1')
     providers = [(provider, {'device_id': number} if number else {})]
-    try:
-        session = onnxruntime.InferenceSession(model, options, providers=providers)
-    except Exception as error:  # ONNX Runtime's errors have no common base
-        raise InputError(f'ONNX Runtime cannot run {source}: export it again.') from error
+    session = onnxruntime.InferenceSession(model, options, providers=providers)
     name = session.get_inputs()[0].name
     return lambda images: session.run(None, {name: images})[0]
+
+
+# The faster one on a CPU comes first.
+RUNTIMES = {'openvino': open_in_openvino, 'onnxruntime': open_in_onnxruntime}
+
+
+def _choose_runtime(name: str | None, device: str) -> str:
+    if name not in (None, *RUNTIMES):
+        raise InputError(f'The runtime is {" or ".join(RUNTIMES)}, not {name!r}.')
+    candidates = [name] if name else [*RUNTIMES] if device == 'cpu' else ['onnxruntime']
+    for each in candidates:
+        if importlib.util.find_spec(each):
+            return each
+    advice = INSTALL_ADVICE if len(candidates) > 1 else f'pip install {candidates[0]}'
+    raise InputError(f'An ONNX file needs a runtime: {advice}')
 
 
 def _threads() -> int:

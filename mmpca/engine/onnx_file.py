@@ -1,13 +1,16 @@
 """What an exported file holds besides its graph, and finding the bare network in that graph."""
 
 import base64
+import functools
+import importlib.util
 import json
+import runpy
 from dataclasses import replace
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 import numpy as np
-import onnx
 import safetensors.numpy
 
 from ..modelfile.spec import ModelSpec, damaged_if_wrong
@@ -16,19 +19,23 @@ from ..shape.tiles import Tiling
 from ..utils.errors import InputError
 from ..utils.model_format import KEY
 
+if TYPE_CHECKING:
+    from onnx import ModelProto
+
 # The network takes (N, h, w, C) from 0 to 255, and gives what its `Decoder` explains.
 NETWORK_INPUT, NETWORK_OUTPUT = 'scaled', 'scores'
 # The network of version 1 gave a logit for each pixel, and its file has no decoder.
 FORMAT_VERSION, DECODER_KEY = 2, 'mmpca.decoder'
 DECODER_ARRAYS = ('components', 'offset', 'weight', 'bias')
+FLOAT = 1  # among ONNX's types
+INSTALL_ADVICE = 'pip install onnx openvino, or onnxruntime in place of openvino.'
 STORED_META = ('palette', 'photo_coding')
 
 
 def describe(
-    model: onnx.ModelProto, spec: ModelSpec, classes: list[str], tiling: Tiling, decoder: Decoder
+    model: 'ModelProto', spec: ModelSpec, classes: list[str], tiling: Tiling, decoder: Decoder
 ) -> None:
     """Put in the metadata what `read_description` gives back."""
-    tiles = dict(mode='slide', crop_size=tiling.tile, stride=tiling.stride, blend=tiling.blend)
     meta = dict(
         format_version=FORMAT_VERSION,
         classes=classes,
@@ -36,16 +43,26 @@ def describe(
         long_side=spec.long_side,
         skipped_steps=[] if spec.long_side else [step['type'] for step in spec.image_steps],
         size_divisor=tiling.divisor,
-        test_cfg=tiles if tiling.tile else None,
+        test_cfg=tiling.as_test_cfg() if tiling.tile else None,
         extra_channels=decoder.extra,
     )
     arrays = {name: getattr(decoder, name) for name in DECODER_ARRAYS} | dict(decoder.constants)
     stored = {name: np.array(each, order='C') for name, each in arrays.items() if each is not None}
     text = base64.b64encode(safetensors.numpy.save(stored)).decode()
-    onnx.helper.set_model_props(model, {KEY: json.dumps(meta), DECODER_KEY: text})
+    model.metadata_props.add(key=KEY, value=json.dumps(meta))
+    model.metadata_props.add(key=DECODER_KEY, value=text)
 
 
-def read_description(model: onnx.ModelProto, source: object) -> tuple[ModelSpec, Tiling, Decoder]:
+def read_onnx(path: Path) -> 'ModelProto':
+    empty_model = _model_class()
+    try:
+        return empty_model.FromString(path.read_bytes())
+    except Exception as error:  # protobuf has errors of its own
+        reason = getattr(error, 'strerror', None) or 'it is damaged, or no ONNX model'
+        raise InputError(f'Cannot read {path} ({reason}): export it again.') from error
+
+
+def read_description(model: 'ModelProto', source: object) -> tuple[ModelSpec, Tiling, Decoder]:
     texts = {each.key: each.value for each in model.metadata_props}
     with damaged_if_wrong(source):
         meta: dict[str, Any] = json.loads(texts.get(KEY, '{}'))
@@ -74,13 +91,14 @@ def read_description(model: onnx.ModelProto, source: object) -> tuple[ModelSpec,
         own = {name: arrays.pop(name, None) for name in DECODER_ARRAYS}
         decoder = Decoder(len(spec.classes) if len(spec.classes) > 2 else 1, **own)
         extra = msgspec.convert(meta.get('extra_channels', 0), int)
-        if len(spec.classes) < 2 or _last_side(model.graph.input[0]) != spec.coding.bands:
+        channels = model.graph.input[0].type.tensor_type.shape.dim[-1].dim_value
+        if len(spec.classes) < 2 or channels != spec.coding.bands:
             raise ValueError('its classes or its photo_coding do not fit the graph')
         decoder.check()
         return spec, tiling, replace(decoder, extra=extra, constants=arrays)
 
 
-def bare_network(model: onnx.ModelProto, channels: int) -> bytes:
+def bare_network(model: 'ModelProto', channels: int) -> bytes:
     """The graph less its resizing and decoding, which `Predictor` does for every back end alike."""
     needed, nodes = {NETWORK_OUTPUT}, []
     for node in reversed(model.graph.node):
@@ -93,14 +111,22 @@ def bare_network(model: onnx.ModelProto, channels: int) -> bytes:
         raise ValueError('it names other files')
     if NETWORK_INPUT not in needed:
         raise ValueError('its graph has been changed')
-    ends = (
-        [onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, shape)]
-        for name, shape in ((NETWORK_INPUT, [1, 'h', 'w', channels]), (NETWORK_OUTPUT, None))
-    )
-    graph = onnx.helper.make_graph(nodes[::-1], 'network', *ends, weights)
-    versions = dict(ir_version=model.ir_version, opset_imports=model.opset_import)
-    return onnx.helper.make_model(graph, functions=model.functions, **versions).SerializeToString()
+    bare = type(model)(ir_version=model.ir_version, opset_import=model.opset_import)
+    bare.functions.extend(model.functions)
+    bare.graph.name = 'network'
+    bare.graph.node.extend(reversed(nodes))
+    bare.graph.initializer.extend(weights)
+    sides = [dict(dim_value=1), dict(dim_param='h'), dict(dim_param='w'), dict(dim_value=channels)]
+    images = dict(elem_type=FLOAT, shape=dict(dim=sides))
+    bare.graph.input.add(name=NETWORK_INPUT, type=dict(tensor_type=images))
+    bare.graph.output.add(name=NETWORK_OUTPUT, type=dict(tensor_type=dict(elem_type=FLOAT)))
+    return bare.SerializeToString()
 
 
-def _last_side(tensor: onnx.ValueInfoProto) -> int:
-    return tensor.type.tensor_type.shape.dim[-1].dim_value
+@functools.cache
+def _model_class() -> type['ModelProto']:
+    """From ONNX's generated module alone. The whole package takes as long to import as PyTorch."""
+    package = importlib.util.find_spec('onnx')
+    if package is None or package.origin is None:
+        raise InputError(f'An ONNX file needs more packages: {INSTALL_ADVICE}')
+    return runpy.run_path(str(Path(package.origin).with_name('onnx_ml_pb2.py')))['ModelProto']

@@ -24,13 +24,14 @@ from ..utils.errors import InputError
 from ..utils.palette import full_palette
 from .inputs import ImageSource, raster_of
 from .prediction import Detections, Inferred, Prediction, Prepared, gather, prediction_of
-from .scale import Scale, input_size, tiling_for
+from .scale import Scale, input_size, scene_tiling
 
 if TYPE_CHECKING:
     from mmengine.config import Config
     from torch import nn
 
     from ..modelfile.checkpoint import CheckpointSource
+    from .onnx_backend import Runtime
 
 # A list is predicted this many images at a time, so that few are in memory.
 LIST_CHUNK = 16
@@ -59,7 +60,9 @@ class Backend(Protocol):
         """For images (h, w, C) from 0 to 255, which it pads to `size`."""
 
 
-def load(model: str | PathLike[str], device: str | None = None) -> 'Predictor':
+def load(
+    model: str | PathLike[str], device: str | None = None, runtime: 'Runtime | None' = None
+) -> 'Predictor':
     """Open a trained model. This runs no code from the file, and reads no other file.
 
     Args:
@@ -68,6 +71,8 @@ def load(model: str | PathLike[str], device: str | None = None) -> 'Predictor':
             needs neither PyTorch nor OpenMMLab.
         device: Such as `cpu` or `cuda:0`. By default CUDA if there is one, but for an exported
             file the CPU.
+        runtime: For an exported file, `openvino` or `onnxruntime`. By default, the first of these
+            that is installed and can use the device.
 
     Returns:
         A `Predictor`, for a semantic or an instance model.
@@ -82,7 +87,11 @@ def load(model: str | PathLike[str], device: str | None = None) -> 'Predictor':
     if str(model).lower().endswith('.onnx'):
         from .onnx_backend import OnnxBackend
 
-        return Predictor.of(OnnxBackend(model, device))
+        return Predictor.of(OnnxBackend(model, device, runtime))
+    if runtime:
+        raise InputError(
+            f'{model} runs in PyTorch: for {runtime}, make a file with `mmpca export`.'
+        )
     from .torch_backend import open_model_file
 
     return Predictor.of(open_model_file(model, device))
@@ -93,10 +102,12 @@ def open_predictor(
     checkpoint: 'CheckpointSource | None' = None,
     device: str | None = None,
     changes: Mapping[str, object] | None = None,
+    runtime: 'Runtime | None' = None,
 ) -> 'Predictor':
     """As a command names it: a model, or a config and its `checkpoint`, with `changes` to it."""
-    if checkpoint is None and not changes:
-        return load(model, device)
+    is_exported = str(model).lower().endswith('.onnx')
+    if (checkpoint is None and not changes) or (runtime and not is_exported):
+        return load(model, device, runtime)
     from .torch_backend import open_changed
 
     return Predictor.of(open_changed(model, checkpoint, device, dict(changes or {})))
@@ -141,6 +152,7 @@ class Predictor:
         # An MMDet model's palette has no background, and is seldom meant for masks.
         own_colours = self.spec.palette if self.spec.scope == 'mmseg' else []
         self.coding, self.palette = self.spec.coding, full_palette(len(self.classes), own_colours)
+        self.tiling = scene_tiling(backend.tiling, self.spec.long_side)
         self.scale: Scale = None
 
     @property
@@ -236,7 +248,7 @@ class Predictor:
             if spans := self._spans(image.input_size):
                 results[index] = self._in_tiles(image, spans, probabilities)
             elif image.input is not None:
-                whole[self.backend.tiling.padded(image.input_size)][index] = image.input
+                whole[self.tiling.padded(image.input_size)][index] = image.input
         for size, inputs in whole.items():
             for index, scores in zip(inputs, self._run([*inputs.values()], size), strict=True):
                 results[index] = Inferred(prepared[index].size, scores, prepared[index].valid)
@@ -268,7 +280,7 @@ class Predictor:
 
     def _input_size(self, header: Header, scale: Scale, name: object) -> Size | None:
         if not self.backend.sizes_itself:
-            return input_size(self.spec, header, scale, name)
+            return input_size(self.spec.long_side, self.coding, header, scale, name)
         if scale not in (None, 'photo'):
             raise InputError("This model's test pipeline sets the scale: leave that option out.")
         return None
@@ -279,8 +291,7 @@ class Predictor:
         )
 
     def _spans(self, size: Size) -> tuple[Spans, Spans] | None:
-        tiling = tiling_for(self.spec, self.backend.tiling, size)
-        return tiling.spans(tiling.padded(size))
+        return self.tiling.spans(self.tiling.padded(size))
 
     def _run(self, images: Sequence[np.ndarray], size: Size) -> Iterator[Scores | Detections]:
         count = self.backend.batch_size(size)

@@ -12,8 +12,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
 
+from ..datasets.image_coding import ImageCoding
 from ..datasets.images import Header, check_size
-from ..modelfile.spec import ModelSpec
 from ..shape.labels import Size
 from ..shape.masks import size_for_long_side
 from ..shape.patches import ceil_div
@@ -35,14 +35,16 @@ ADVICE = (
 )
 
 
-def input_size(spec: ModelSpec, header: Header, scale: Scale, name: object) -> Size:
-    """For the image that `header` describes."""
-    size, sides = header.size, [max(each) for each in spec.coding.sizes]
+def input_size(
+    long_side: int | None, coding: ImageCoding, header: Header, scale: Scale, name: object
+) -> Size:
+    """For the image that `header` describes, and a model trained at `long_side` on `coding`."""
+    size, sides = header.size, [max(each) for each in coding.sizes]
     if scale is None:
-        scale = _evident_scale(spec, header, name) if sides else None
-    if scale is None or (scale == 'photo' and spec.long_side):
-        return size_for_long_side(size, spec.long_side) if spec.long_side else size
-    if scale == 'scene' and not spec.long_side:
+        scale = _evident_scale(long_side, coding, header, name) if sides else None
+    if scale is None or (scale == 'photo' and long_side):
+        return size_for_long_side(size, long_side) if long_side else size
+    if scale == 'scene' and not long_side:
         return size
     if scale in ('scene', 'photo'):
         if not sides:
@@ -50,7 +52,11 @@ def input_size(spec: ModelSpec, header: Header, scale: Scale, name: object) -> S
                 'This model is from an earlier release, and does not know the size of its '
                 'training images: give the scale as the factor to resize by, such as 0.75.'
             )
-        scale = _training_zoom(spec) if scale == 'scene' else statistics.median(sides) / max(size)
+        scale = (
+            _training_zoom(long_side, coding)
+            if scale == 'scene'
+            else statistics.median(sides) / max(size)
+        )
     if not (isinstance(scale, int | float) and 0 < scale < math.inf):
         raise InputError(f'The scale is scene, photo or a positive number, not {scale!r}.')
     resized = size_for_long_side(size, max(1, round(scale * max(size))))
@@ -59,35 +65,38 @@ def input_size(spec: ModelSpec, header: Header, scale: Scale, name: object) -> S
     return resized
 
 
-def tiling_for(spec: ModelSpec, tiling: Tiling, size: Size) -> Tiling:
-    """A model that saw whole images gets tiles of about their size, for an input that is larger."""
-    if tiling.tile or not spec.long_side or max(size) <= spec.long_side:
+def scene_tiling(tiling: Tiling, long_side: int | None) -> Tiling:
+    """A model that sees whole images gets tiles a little larger than those, for a scene."""
+    if tiling.tile or not long_side:
         return tiling
     unit = math.lcm(ALIGNMENT, tiling.divisor)
-    stride, overlap = (ceil_div(spec.long_side, share * unit) * unit for share in (1, 4))
-    return replace(tiling, tile=(stride + overlap,) * 2, stride=(stride,) * 2, blend=True)
+    stride, overlap = (ceil_div(long_side, share * unit) * unit for share in (1, 4))
+    tile = max(stride + overlap, *tiling.least)
+    return replace(tiling, tile=(tile, tile), stride=(tile - overlap,) * 2, blend=True)
 
 
-def _evident_scale(spec: ModelSpec, header: Header, name: object) -> Scale:
+def _evident_scale(
+    long_side: int | None, coding: ImageCoding, header: Header, name: object
+) -> Scale:
     """None if the image can be resized as the training images were."""
-    sides = [max(each) for each in spec.coding.sizes]
-    if spec.coding.pixel_size and header.pixel_size:
-        ratio = header.pixel_size.metres / spec.coding.pixel_size
+    sides = [max(each) for each in coding.sizes]
+    if coding.pixel_size and header.pixel_size:
+        ratio = header.pixel_size.metres / coding.pixel_size
         # Both are in the training images' pixels.
-        found, usual = (ratio * max(header.size), sides) if spec.long_side else (ratio, [1])
+        found, usual = (ratio * max(header.size), sides) if long_side else (ratio, [1])
         if min(usual) / TOLERATED < found < max(usual) * TOLERATED:
             return None
         if not 1 / MOST_PIXEL_RATIO <= ratio <= MOST_PIXEL_RATIO:
             raise InputError(
                 f'The pixels of {name} measure {header.pixel_size.metres:.3g} m, but those of the '
-                f'training images {spec.coding.pixel_size:.3g} m. {ADVICE}'
+                f'training images {coding.pixel_size:.3g} m. {ADVICE}'
             )
-        return ratio * _training_zoom(spec)
-    if not spec.long_side or max(header.size) < TOLERATED * max(sides):
+        return ratio * _training_zoom(long_side, coding)
+    if not long_side or max(header.size) < TOLERATED * max(sides):
         return None
     if header.georeference:
         return 'scene'
-    if _is_like_photo(spec.coding.sizes, header):
+    if _is_like_photo(coding.sizes, header):
         return None
     raise InputError(
         f'{name} is {header.size[1]}×{header.size[0]}, but the model was trained on images of up '
@@ -107,5 +116,5 @@ def _is_like_photo(training: Sequence[Sequence[int]], header: Header) -> bool:
     return (has_like_shape or count == 1) and math.prod(header.size) <= MOST_PHOTO_PIXELS
 
 
-def _training_zoom(spec: ModelSpec) -> float:
-    return spec.long_side / statistics.median(map(max, spec.coding.sizes)) if spec.long_side else 1
+def _training_zoom(long_side: int | None, coding: ImageCoding) -> float:
+    return long_side / statistics.median(map(max, coding.sizes)) if long_side else 1

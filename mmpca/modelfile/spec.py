@@ -256,6 +256,7 @@ def _data_options(test: Part, train: Part) -> Part:
     same_kind = train if train.get('type') == test.get('type') else {}
     kept = {key: same_kind[key] for key in MEANING_KEYS if key in same_kind}
     kept |= {key: test[key] for key in (*LAYOUT_KEYS, *OPTIONS) if key in test}
+    kept.pop('train_only', None)  # it names the user's files
     for key in set(CONVERTED_KEYS) & set(test):
         kept[key] = _data_options(test[key], train.get(key) or {})
     if kept.get('type') == 'SyntheticShapeDataset':  # its folder is an ordinary one by now

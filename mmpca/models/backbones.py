@@ -49,17 +49,11 @@ class JoinLayers(BaseModule):
         return torch.cat(layers, 3).permute(0, 3, 1, 2), inputs[-1]
 
 
-def weights_for_channels(weight: torch.Tensor, channels: int) -> torch.Tensor:
-    """Repeat a first layer's three channels in turn, so that grey gets the same response."""
-    copies = torch.arange(channels) % 3
-    if channels < 3:
-        return weight.mean(1, keepdim=True).repeat(1, channels, 1, 1) * 3 / channels
-    return weight[:, copies] / torch.bincount(copies)[copies].view(1, -1, 1, 1)
-
-
 @CheckpointLoader.register_scheme(CHANNELS_SCHEME, force=True)
 def load_from_channels(filename: str, map_location: str) -> dict[str, Any]:
     """The checkpoint at `bands://COUNT/PATH` is that at PATH, made for COUNT channels."""
+    from timm.models import adapt_input_conv  # slow to import, and most configs never need it
+
     count, _, path = filename.removeprefix(CHANNELS_SCHEME).partition('/')
     checkpoint = CheckpointLoader.load_checkpoint(path, map_location)
     weights = checkpoint.get('state_dict') or checkpoint.get('model') or checkpoint
@@ -70,5 +64,5 @@ def load_from_channels(filename: str, map_location: str) -> dict[str, Any]:
             f'{path} has no first layer for three channels to adapt: use other weights.'
         )
     for name in first:
-        weights[name] = weights_for_channels(weights[name], int(count))
+        weights[name] = adapt_input_conv(int(count), weights[name])
     return checkpoint

@@ -14,6 +14,7 @@ from mmseg.utils import OptSampleList, SampleList
 from ..shape.labels import Size
 from ..shape.scores import Scores
 from .inference import scores_of
+from .timm_backbone import TimmBackbone
 
 
 @MODELS.register_module()
@@ -23,6 +24,16 @@ class PCASegmentor(EncoderDecoder):
     It never holds the logits of all classes at the image's size: a result's `seg_logits` are
     computed only if they are read. With `blend=True` in `test_cfg`, its tiles are cross-faded.
     """
+
+    def __init__(self, *args: object, **kwargs: object) -> None:
+        super().__init__(*args, **kwargs)
+        self.connect_parts()
+
+    def connect_parts(self) -> None:
+        """The end of building, also for an `EncoderDecoder` that has just become this class."""
+        for part in self.backbone.modules():
+            if isinstance(part, TimmBackbone) and hasattr(self.data_preprocessor, 'mean'):
+                part.expect_normalisation(self.data_preprocessor.mean, self.data_preprocessor.std)
 
     def predict(self, inputs: torch.Tensor, data_samples: OptSampleList = None) -> SampleList:
         # Gradients need the logits, and for one channel MMSeg's tools expect its sigmoid.

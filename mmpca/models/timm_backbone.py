@@ -12,6 +12,7 @@ from torch import nn
 from torch.nn.modules.batchnorm import _BatchNorm
 from torch.nn.utils import fuse_conv_bn_eval
 
+from ..datasets.input_channels import CHANNEL_MEAN, CHANNEL_STD
 from ..utils.errors import InputError
 from ..utils.precision import is_plain_conv
 from ..utils.weights import checkpoint_weights
@@ -48,7 +49,7 @@ class TimmBackbone(BaseModule):
     Args:
         name: A plain architecture name, as in `timm.list_models()`.
         out_indices: Which feature maps to return, finest first.
-        in_channels: Bands of the input. The pretrained first layer is adapted to them.
+        in_channels: Channels of the input. The pretrained first layer is adapted to them.
         norm_eval: Keep batch norm's pretrained statistics while training.
         init_cfg: `dict(type='Pretrained', checkpoint=...)`, with `hf://timm/NAME.TAG` or a file
             of the whole timm model's weights. None leaves the weights random.
@@ -62,6 +63,8 @@ class TimmBackbone(BaseModule):
     """
 
     _is_init: bool
+    # A factor and a shift for each channel, from the model's normalisation to the weights' own.
+    renormalisation: torch.Tensor | None
 
     def __init__(
         self,
@@ -81,9 +84,45 @@ class TimmBackbone(BaseModule):
         self.features = self._create()
         self.channels: list[int] = self.features.feature_info.channels()
         self.strides: list[int] = self.features.feature_info.reduction()
+        self.register_buffer('renormalisation', None)
 
     def forward(self, images: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        if self.renormalisation is not None:
+            factor, shift = self.renormalisation
+            images = images * factor + shift
         return tuple(self.features(images))
+
+    def expect_normalisation(self, mean: torch.Tensor, std: torch.Tensor) -> None:
+        """Give the pretrained weights their own normalisation, if the input has ImageNet's.
+
+        Any other `mean` and `std` of the preprocessor, each (C, 1, 1), were chosen on purpose.
+        """
+        import timm
+
+        if not isinstance(self.init_cfg, dict):
+            return
+        tagged = str(self.init_cfg.get('checkpoint')).removeprefix('hf://timm/')
+        is_tagged = tagged in timm.list_pretrained(f'{self.name}.*')
+        own = timm.models.get_pretrained_cfg(tagged if is_tagged else self.name)
+        if own is None:
+            return
+        own_mean, own_std = (
+            255 * torch.tensor(each).view(-1, 1, 1) for each in (own.mean, own.std)
+        )
+        if _is_imagenets(mean, std) and not _is_imagenets(own_mean, own_std):
+            if len(own_mean) != len(mean):
+                own_mean, own_std = own_mean.mean(), own_std.mean()
+            self.renormalisation = torch.stack([std, mean - own_mean]) / own_std
+
+    def _load_from_state_dict(
+        self, state_dict: dict[str, torch.Tensor], prefix: str, *others: Any
+    ) -> None:
+        # Trained weights go with the input that they were trained on, whatever the config says.
+        if any(name.startswith(f'{prefix}features.') for name in state_dict):
+            stored = state_dict.get(f'{prefix}renormalisation')
+            device = next(self.parameters()).device
+            self.renormalisation = None if stored is None else stored.to(device, copy=True)
+        super()._load_from_state_dict(state_dict, prefix, *others)
 
     def train(self, mode: bool = True) -> 'TimmBackbone':
         super().train(mode)
@@ -156,7 +195,12 @@ def fold_timm_blocks(network: nn.Module) -> None:
                 parent.add_module(norm_name, getattr(norm, 'act', nn.Identity()))
 
 
-def _check_name(name: Any) -> None:
+def _is_imagenets(mean: torch.Tensor, std: torch.Tensor) -> bool:
+    """Also if the channels share the average."""
+    return abs(mean.mean() - CHANNEL_MEAN) < 0.5 and abs(std.mean() - CHANNEL_STD) < 0.5  # type: ignore[return-value]
+
+
+def _check_name(name: object) -> None:
     """timm would read `hf-hub:` and `local-dir:` names as places to load from."""
     import timm
 

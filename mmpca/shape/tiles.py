@@ -79,6 +79,11 @@ class Tiling:
             )
         return cls(tile, stride, bool(test_cfg.get('blend')), divisor, least)
 
+    def as_test_cfg(self) -> dict[str, object]:
+        if self.tile is None:
+            return dict(mode='whole')
+        return dict(mode='slide', crop_size=self.tile, stride=self.stride, blend=self.blend)
+
     def padded(self, size: Size) -> Size:
         height, width = (ceil_div(side, self.divisor) * self.divisor for side in size)
         return max(height, self.least[0]), max(width, self.least[1])

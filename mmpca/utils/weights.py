@@ -84,5 +84,5 @@ def absent_weights(module: nn.Module, state_dict: Mapping[str, Any], prefix: str
 
 
 def _matters(name: str) -> bool:
-    """Batch norm's step counter has no effect on a prediction, and older checkpoints omit it."""
-    return not name.endswith('num_batches_tracked')
+    """Older checkpoints omit batch norm's step counter and a timm backbone's normalisation."""
+    return not name.endswith(('num_batches_tracked', '.renormalisation'))

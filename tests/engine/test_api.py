@@ -12,7 +12,7 @@ from PIL import Image
 
 import mmpca
 from mmpca import InputError
-from mmpca.engine.predictor import Predictor
+from mmpca.engine.predictor import Predictor, open_predictor
 
 RELEASED = Path(__file__).parents[1] / 'released' / '0.1.0'
 
@@ -98,3 +98,22 @@ def test_a_config_with_no_precision_hook_predicts_in_float32_as_it_tests(trained
     assert Predictor(config, trained.checkpoint).model.autocast_dtype == torch.float32
     config.custom_hooks = [dict(type='PrecisionHook')]
     assert Predictor(config, trained.checkpoint).model.autocast_dtype == torch.bfloat16
+
+
+def test_a_detectors_score_threshold_takes_effect_in_both_directions():
+    def scores(**changes):
+        model = open_predictor(
+            RELEASED / 'mask_head.py', RELEASED / 'mask_head.pth', 'cpu', changes
+        )
+        return [each['score'] for each in model.predict(RELEASED / 'scene.png').instances]
+
+    key, usual = 'model.test_cfg.rcnn.score_thr', scores()
+    assert min(scores(**{key: 0.001})) < 0.5 <= min(usual)
+    assert len(scores(**{key: min(usual) + 1e-3})) == len(usual) - 1
+
+
+def test_a_stack_is_not_taken_for_the_channels_of_one_image(model):
+    pages = [Image.new('L', (40, 30), value) for value in (10, 100, 200)]
+    pages[0].save('stack.tif', save_all=True, append_images=pages[1:])
+    with pytest.raises(InputError, match='stack of 3 slices'):
+        model.predict('stack.tif')

@@ -1,5 +1,6 @@
 """Images of many tiles, and TIFFs that are never read whole."""
 
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -12,8 +13,10 @@ from PIL import Image
 
 from mmpca import InputError
 from mmpca.cli import main
+from mmpca.datasets.image_coding import ImageCoding
 from mmpca.datasets.images import read_photo
 from mmpca.engine.predictor import Predictor
+from mmpca.modelfile.checkpoint import read_checkpoint
 
 TILES = dict(mode='slide', crop_size=(192, 192), stride=(128, 128), blend=True)
 GEO = [(33550, 'd', 3, (0.5, 0.5, 0)), (33922, 'd', 6, (0, 0, 0, 5e5, 4e6, 0)),
@@ -63,3 +66,32 @@ def test_a_geotiff_past_the_limit_is_streamed_and_its_mask_keeps_its_place(
     monkeypatch.setattr('mmpca.datasets.tiff.MAX_PIXELS_BY_ROWS', 1000)
     with pytest.raises(InputError, match='the limit'):
         Predictor(sliding, trained.checkpoint)('map.tif')
+
+
+@pytest.mark.parametrize('in_memory', [0, 2**26])
+def test_a_result_outlives_the_callers_buffer_and_can_be_pickled(
+    trained, sliding, mosaic, monkeypatch, in_memory
+):
+    monkeypatch.setattr('mmpca.engine.prediction.MAX_BYTES_IN_MEMORY', in_memory)
+    predictor = Predictor(sliding, trained.checkpoint)
+    for image in mosaic.copy(), mosaic[:64, :80].copy():
+        expected, result = predictor.predict(image).probabilities, predictor.predict(image)
+        image[:] = 0
+        for each in pickle.loads(pickle.dumps(result)), result:
+            assert np.array_equal(each.probabilities, expected)
+
+
+def test_no_data_stays_no_data_and_other_ranges_are_refused(trained, sliding, mosaic, monkeypatch):
+    checkpoint = read_checkpoint(trained.checkpoint)
+    deep = ImageCoding(3, 'float', [0] * 3, [255] * 3, levels=[90, 160])
+    checkpoint.content['meta']['dataset_meta']['photo_coding'] = deep.as_dict()
+    predictor, values = Predictor(sliding, checkpoint), mosaic.astype(np.float32)
+    with pytest.raises(InputError, match='trained on values of 0 to 255'):
+        predictor(values * 16)
+    values[40:50, 20:] = -9999
+    tifffile.imwrite('map.tif', values, photometric='rgb', tile=(64, 64))
+    monkeypatch.setattr('mmpca.datasets.tiff.MIN_PIXELS_BY_ROWS', 0)
+    for result in predictor.predict([values, values[:64, :80], 'map.tif']):
+        missing = (values[:, :, 0] < 0)[: len(result.labels), : result.labels.shape[1]]
+        assert np.array_equal(result.labels == 255, missing)
+        assert np.array_equal(np.isnan(result.probabilities[1]), missing)

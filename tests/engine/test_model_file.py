@@ -1,6 +1,8 @@
 """The model file stands for a config and a checkpoint, and cannot be made to run anything."""
 
+import functools
 import json
+import operator
 import os
 import shutil
 import sys
@@ -165,6 +167,63 @@ def test_other_files_are_named_for_what_they_are(model_file):
     ]:
         with pytest.raises(InputError, match=message):
             mmpca.load(path)
+
+
+def set_at(path, value):
+    def change(described):
+        *keys, last = path.split('/')
+        functools.reduce(operator.getitem, keys, described)[last] = value
+
+    return change
+
+
+@pytest.mark.parametrize(
+    ('path', 'value'),
+    [
+        ('config/model/backbone/base_channels', 20000),
+        ('config/model/backbone/base_channels', 'x'),
+        ('config/model/decode_head/patch_size', 50000),
+        ('config/model/decode_head/alpha', 'x'),
+        ('config/model/test_cfg', dict(mode='slide', crop_size=[0, 0], stride=[1, 1])),
+        ('config/model/test_cfg', dict(mode='slide', crop_size=[512, 512], stride=[1, 1])),
+        ('config/model/data_preprocessor/test_cfg', dict(size_divisor=10**6)),
+        ('config/dataset/pipeline', [dict(type='ResizeLongSide', size=10**6), dict(type='Pack')]),
+        (
+            'config/dataset/pipeline',
+            [dict(type='Pad', size_divisor=10**6), dict(type='PackSegInputs')],
+        ),
+        ('config/dataset/pipeline', 5),
+        ('config/precision', dict(precision='int3')),
+        ('dataset_meta/palette', [[999, 0]]),
+        ('dataset_meta/classes', 5),
+        ('dataset_meta/photo_coding', dict(x=1)),
+        ('dataset_meta/photo_coding', dict(bands=2, depth='float', low=[0], high=[1])),
+        ('dataset_meta/photo_coding/bands', 5),
+        ('dataset_meta/photo_coding/sizes', [[0, 0]] * 3),
+    ],
+)
+def test_edited_values_are_refused_in_one_line_as_it_loads(model_file, path, value):
+    with pytest.raises(InputError, match=r'^[^\n]*edited\.safetensors[^\n]*$'):
+        mmpca.load(edited(model_file, set_at(path, value)))
+
+
+@pytest.mark.parametrize(
+    'options',
+    [
+        dict(mask_values=['#000000', '#3C1098', (1, 2, 3)], ignore_index='#9b9b9b'),
+        dict(mask_values=np.array([0, 128]), classes=['no: thing', 'ä/b'], partly_labelled=True),
+        dict(photo_folder=Path('my photos/2024'), mask_folder='a b', mask_suffix='_gt.v2'),
+        dict(ann_file='sub dir/x.json', mask_frame='stored', check_aspect=False),
+    ],
+)
+def test_every_data_option_fits_in_a_description(config, options):
+    config.test_dataloader.dataset.update(options, train_only=['private.png'])
+    spec = ModelSpec.from_config(config, dict(palette=['#3C1098', (1, 2, 3)]))
+    spec.require_safe('The config')
+    read = ModelSpec.from_json(spec.to_json(), '')
+    assert read.to_json() == spec.to_json()
+    assert set(options) < set(read.dataset) and 'private' not in spec.to_json()
+    assert read.palette == [[0x3C, 0x10, 0x98], [1, 2, 3]]
 
 
 def test_weights_that_are_not_finite_are_refused(trained):

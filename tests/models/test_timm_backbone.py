@@ -4,12 +4,17 @@ import pytest
 import safetensors.torch
 import timm
 import torch
+from support import tiny_config
 from torch.nn.modules.batchnorm import _BatchNorm
 
 from mmpca import InputError
 from mmpca.engine.folding import fold_batch_norm
+from mmpca.engine.loading import build_model
+from mmpca.models.inference import network_input
 from mmpca.models.timm_backbone import TimmBackbone
 from mmpca.planning.presets import CHANNELS
+
+MOBILENET = 'mobilenetv4_conv_small'
 
 
 @pytest.mark.parametrize('name', ['mobilenetv4_conv_small', 'resnet10t', 'test_efficientnet'])
@@ -87,3 +92,28 @@ def test_norm_eval_keeps_the_statistics():
     before = copy.deepcopy(backbone.state_dict())
     backbone(torch.randn(2, 3, 32, 32))
     torch.testing.assert_close(backbone.state_dict(), before)
+
+
+def test_pretrained_weights_get_their_own_normalisation_also_from_a_checkpoint():
+    def built(tag, **normalisation):
+        source = tag and dict(type='Pretrained', checkpoint=f'hf://timm/{MOBILENET}.{tag}')
+        backbone = dict(type='TimmBackbone', name=MOBILENET, out_indices=[1], init_cfg=source)
+        config = tiny_config('', '', {'model.data_preprocessor': normalisation})
+        config.model.type, config.model.backbone = 'EncoderDecoder', backbone
+        return build_model(config, None)
+
+    def seen_by_timm(model):
+        seen, white = [], torch.full((1, 32, 32, 3), 255)
+        model.backbone.features.register_forward_pre_hook(lambda _, inputs: seen.extend(inputs))
+        model.backbone(network_input(model, white))
+        return seen[0][0, :, 0, 0].tolist()
+
+    halves, imagenet = built('e3600_r256_in1k'), built('e2400_r224_in1k')
+    assert seen_by_timm(halves) == pytest.approx([1, 1, 1])
+    assert imagenet.backbone.renormalisation is None
+    assert seen_by_timm(built('e3600_r256_in1k', mean=[0] * 3, std=[51] * 3)) == [5, 5, 5]
+    described = built(None)
+    described.load_state_dict(halves.state_dict())
+    assert seen_by_timm(described) == pytest.approx([1, 1, 1])
+    halves.load_state_dict(imagenet.state_dict())  # as an earlier release trained it
+    assert seen_by_timm(halves) == seen_by_timm(imagenet)
