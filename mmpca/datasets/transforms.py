@@ -100,7 +100,7 @@ class ResizeLongSide(BaseTransform):
     def transform(self, results: Sample) -> Sample:
         height, width = results['img'].shape[:2]
         size = size_for_long_side((height, width), self.size)
-        results['img'] = _by_four_channels(lambda part: resize(part, size), results['img'])
+        results['img'] = resize(results['img'], size)
         for key in results.get('seg_fields', []):
             is_labels = results[key].dtype == np.uint8
             results[key] = (resize_labels if is_labels else _resize_ids)(results[key], size)

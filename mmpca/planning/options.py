@@ -17,7 +17,6 @@ class PlanOptions:
         preset: One of `PRESET_NAMES`.
         steps: Replaces the planned number of training steps.
         instances: Tell single objects apart.
-        denoiser: Refine other models' masks.
         teacher: A model whose masks for the unlabelled images are trained on too.
         data: The options of `read_data`.
     """
@@ -25,7 +24,6 @@ class PlanOptions:
     preset: str = DEFAULT_PRESET
     steps: int | None = None
     instances: bool = False
-    denoiser: bool = False
     teacher: str | None = None
     data: Mapping[str, object] = field(default_factory=dict)
 
@@ -41,8 +39,6 @@ class PlanOptions:
             )
         if self.instances and self.teacher:
             raise InputError('--teacher does not go with --instances: leave one out.')
-        if self.denoiser and (self.teacher or self.instances or self.preset != DEFAULT_PRESET):
-            raise InputError('--denoiser goes with none of --preset, --teacher and --instances.')
 
     def as_dict(self) -> dict[str, object]:
         """Those that differ from the defaults, as a plan's `plan_options` holds them."""

@@ -2,7 +2,7 @@
 
 import textwrap
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from ..utils.choices import Choice
@@ -12,6 +12,9 @@ if TYPE_CHECKING:
 
 WIDTH = 100
 INDENT = '    '
+
+# A part of a config.
+Settings = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -40,12 +43,12 @@ class Code:
 class Plan:
     """`problems` are the warnings about the data that it was made for."""
 
-    settings: dict[str, Any]
+    settings: Settings
+    choices: list[Choice] = field(default_factory=list)
     problems: Sequence[str] = ()
 
-    @property
-    def choices(self) -> list[Choice]:
-        return list(_choices(self.settings))
+    def __post_init__(self) -> None:
+        self.choices += _choices(self.settings)
 
     def text(self) -> str:
         """A config that inherits from no file, so it can move to any folder or machine."""
@@ -96,6 +99,8 @@ def _parts(value: Any) -> tuple[str, list[tuple[str, Any]], str] | None:
 def _one_line(value: Any) -> str:
     if isinstance(value, str):  # MMEngine would evaluate what a path has in double braces
         return repr(value).replace('{', r'\x7b')
+    if isinstance(value, tuple):
+        return f'({", ".join(map(_one_line, value))}{"," * (len(value) == 1)})'
     if (parts := _parts(value)) is None:
         return repr(value)
     opening, items, closing = parts

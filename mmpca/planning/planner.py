@@ -1,5 +1,6 @@
 """From a folder and options to a plan."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,6 +16,7 @@ def make_plan(
     options: PlanOptions,
     device: str | None = None,
     work_dir: Path | None = None,
+    recipe: Mapping[str, object] | None = None,
 ) -> Plan:
     """Plan from the training split alone.
 
@@ -23,6 +25,7 @@ def make_plan(
         options: What kind of model is wanted, and how the data is read.
         device: The one that will train: by default CUDA, or else the CPU.
         work_dir: Where a teacher's masks are written. Without one, the teacher is not run.
+        recipe: An earlier plan's `plan_recipe`, which is followed in place of trials.
     """
     data_options = dict(options.data)
     if options.preset == INSTANT or options.teacher:
@@ -35,32 +38,35 @@ def make_plan(
         # Reading comes first: it loads no PyTorch, so bad data is reported at once.
         data = survey_data(folder, **data_options)
         require_no_errors(data)
-    plan = _plan_for(data, replace(options, data=data_options), device, work_dir)
+    plan = _plan_for(data, replace(options, data=data_options), device, work_dir, recipe)
     plan.settings['plan_options'], plan.problems = options.as_dict(), data.problems
     return plan
 
 
-def _plan_for(data: Data, options: PlanOptions, device: str | None, work_dir: Path | None) -> Plan:
-    from ..engine.loading import usable_device
+def _plan_for(
+    data: Data,
+    options: PlanOptions,
+    device_name: str | None,
+    work_dir: Path | None,
+    recipe: Mapping[str, object] | None,
+) -> Plan:
+    from ..utils.devices import choose_device
 
+    device = choose_device(device_name)
     if options.preset == INSTANT:
         from .instant import plan_instant
 
-        return plan_instant(data, options.data, device)
-    on_gpu = usable_device(device).type != 'cpu'
-    common = data, options.data, PRESETS[options.preset], options.steps, on_gpu
+        return plan_instant(data, options.data, device, recipe)
     if options.instances:
         from .instances import plan_instances
 
-        return plan_instances(*common)
-    if options.denoiser:
-        from .denoiser import plan_denoiser
-
-        return plan_denoiser(*common)
+        on_gpu = device.type != 'cpu'
+        return plan_instances(data, options.data, PRESETS[options.preset], options.steps, on_gpu)
     from .semantic import plan_semantic
 
-    if not (options.teacher and work_dir):
-        return plan_semantic(*common)
-    from .teacher import label_with
+    model_labels = None
+    if options.teacher and work_dir:
+        from .teacher import label_with
 
-    return plan_semantic(*common, label_with(options.teacher, data, work_dir))
+        model_labels = label_with(options.teacher, data, work_dir, device_name)
+    return plan_semantic(data, options, device, model_labels, recipe)

@@ -2,15 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ..utils.choices import Choice
+from .plan import Settings
 
 MOBILENET = 'mobilenetv4_conv_small.e2400_r224_in1k'
 RESNET = 'resnet18.a1_in1k'
 # The channels of the feature maps at strides 2, 4, 8, 16 and 32.
 CHANNELS = {MOBILENET: (32, 32, 64, 96, 960), RESNET: (64, 64, 128, 256, 512)}
-DINOV2 = dict(
+DINOV2: Settings = dict(
     type='VisionTransformer',
     img_size=518,
     patch_size=14,
@@ -26,6 +27,7 @@ DINOV2 = dict(
 class Needs(NamedTuple):
     patch_size: int
     is_thin: bool
+    has_parts: bool
 
 
 @dataclass(frozen=True)
@@ -35,15 +37,31 @@ class Network:
     Attributes:
         lr: The backbone's learning rate. `lr_mult` has factors on it, by parameter name.
         steps: The least and the most that it is given on a CPU.
+        cost: The time that a pixel takes to train, relative to the other networks.
+        tile: The side of a tile at inference. Most images are one tile of the default.
     """
 
-    backbone: dict[str, Any]
+    backbone: Settings
     in_channels: list[int]
     channels: int
     lr: float
     steps: tuple[int, int]
     choice: Choice
     lr_mult: dict[str, float] = field(default_factory=dict)
+    cost: float = 1
+    tile: int = 1280
+
+    def optimiser(self) -> Settings:
+        factors = {name: dict(lr_mult=factor) for name, factor in self.lr_mult.items()}
+        return dict(
+            type='OptimWrapper',
+            constructor='GroupingConstructor',
+            optimizer=dict(
+                type='AdamW', lr=self.lr, betas=(0.9, 0.99), weight_decay=0.05, fused=True
+            ),
+            paramwise_cfg=dict(custom_keys=factors),
+            clip_grad=dict(max_norm=1),
+        )
 
 
 class Preset(NamedTuple):
@@ -56,18 +74,26 @@ class Preset(NamedTuple):
 
 THIN = 'The shapes are thin or tiny, so the stage at stride 32 would add only cost.'
 LARGE = "Larger shapes need every stage, and batch norm's pretrained statistics are kept."
+PARTS = 'Many parts are told apart by their place, which takes a wider head and faster learning.'
 
 
 def fast(needs: Needs) -> Network:
-    backbone, in_channels = _timm(MOBILENET, needs, last_stage=3 if needs.is_thin else 4)
+    if needs.is_thin:
+        return Network(
+            *_timm(MOBILENET, needs, last_stage=3),
+            channels=48,
+            lr=6e-4,
+            lr_mult={'decode_head': 16},
+            steps=(4000, 6000),
+            choice=Choice('Network', 'MobileNetV4-S', THIN),
+        )
     return Network(
-        backbone,
-        in_channels,
-        channels=48,
-        lr=6e-4 if needs.is_thin else 1.5e-4,
-        lr_mult={'decode_head': 16 if needs.is_thin else 30},
-        steps=(4000, 6000) if needs.is_thin else (2000, 3000),
-        choice=Choice('Network', 'MobileNetV4-S', THIN if needs.is_thin else LARGE),
+        *_timm(MOBILENET, needs, last_stage=4),
+        channels=96 if needs.has_parts else 48,
+        lr=4e-4 if needs.has_parts else 1.5e-4,
+        lr_mult={'decode_head': 11 if needs.has_parts else 30},
+        steps=(2000, 3000),
+        choice=Choice('Network', 'MobileNetV4-S', PARTS if needs.has_parts else LARGE),
     )
 
 
@@ -80,6 +106,7 @@ def accurate(needs: Needs) -> Network:
             lr_mult={'decode_head': 6},
             steps=(6000, 9000),
             choice=Choice('Network', 'ResNet-18', THIN),
+            cost=3,
         )
     edges, in_channels = _timm(RESNET, needs, last_stage=2)
     trained = [f'layers.{block}.' for block in range(8, 12)]
@@ -93,17 +120,19 @@ def accurate(needs: Needs) -> Network:
         lr_mult={'backbone.vit': 0.03, 'decode_head': 10},
         steps=(1000, 1500),
         choice=Choice('Network', 'DINOv2-S beside half a ResNet-18', reason),
+        cost=8,
+        tile=512,  # self-attention's cost grows with the square of the area
     )
 
 
-def _timm(name: str, needs: Needs, last_stage: int) -> tuple[dict[str, Any], list[int]]:
+def _timm(name: str, needs: Needs, last_stage: int) -> tuple[Settings, list[int]]:
     """The stages from half a patch's stride on. Stage n has a stride of 2 ** (n + 1)."""
     stages = tuple(range(needs.patch_size.bit_length() - 3, last_stage + 1))
     backbone = dict(
         type='TimmBackbone',
         name=name.partition('.')[0],
         out_indices=stages,
-        # Small windows of thin shapes make a batch varied enough for statistics of its own.
+        # Small crops of thin shapes make a batch varied enough for statistics of its own.
         norm_eval=not needs.is_thin,
         init_cfg=dict(type='Pretrained', checkpoint=f'hf://timm/{name}'),
     )

@@ -1,88 +1,106 @@
 """What plans of both kinds share: the splits, the length of the run, and the runtime."""
 
 import math
+import statistics
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ..datasets.samples import Data, Sample
+from ..datasets.splits import cover_classes, validation_part
 from ..utils.choices import Choice
 from ..utils.config_files import CONFIG_FOLDER, read_config
-from ..utils.errors import InputError
-from .plan import Code, because
+from .plan import Code, Settings
 
 # With fewer independent images, holding some out costs more than their noisy score is worth.
-MIN_GROUPS_TO_VALIDATE = 20
-MIN_HELD_OUT, MAX_VALIDATED = 4, 50
+LEAST_TO_VALIDATE, MOST_VALIDATED = 20, 50
+# The share that is asked for, and the most that whole groups may make of it.
+HELD_OUT, MOST_HELD_OUT = 0.1, 0.3
 VALIDATIONS = 5
+KEPT = 'The final weights are kept, unless earlier ones are clearly better.'
 # Between its least and its most steps, a run sees the training data this often.
 PASSES = 10
 GPU_BATCH_FACTOR, GPU_STEP_FACTOR = 4, 3
+SCHEDULER = dict(type='mmseg.WarmupDecayLR', by_epoch=False)
 
 
 class Splits(NamedTuple):
     """`train` and `val` are options of the data set. `val` is None if nothing is validated."""
 
     samples: list[Sample]
-    train: dict[str, Any]
-    val: dict[str, Any] | None
+    train: Settings
+    val: Settings | None
     choice: Choice
+
+
+def different_images(data: Data) -> int:
+    """In the training split, with copies counted once."""
+    return len({sample.copy_group for sample in data.train})
 
 
 def choose_splits(data: Data) -> Splits:
     """The test split is never used to choose anything."""
     samples = data.split('train')
     if data.val:
-        step = math.ceil(len(data.val) / MAX_VALIDATED)
-        some = dict(indices=Code(f'list(range(0, {len(data.val)}, {step}))')) if step > 1 else {}
-        count = f'{len(data.val[::step])} of your {len(data.val)} validation images'
-        choice = Choice('Validation', f'On {count}', 'The best weights are kept.')
-        return Splits(samples, dict(split='train'), dict(split='val', **some), choice)
-    groups = len({sample.group for sample in samples})
-    reason = f'There are only {groups} different training images, too few to hold some out'
-    if groups >= MIN_GROUPS_TO_VALIDATE:
-        wanted = min(max(len(samples) // 10, MIN_HELD_OUT), MAX_VALIDATED)
-        kept = data.split('tune_train', wanted)
-        if _classes_in(kept) == _classes_in(samples):
-            count = f'{len(samples) - len(kept)} of the {len(samples)} training images'
-            choice = Choice('Validation', f'On {count}, held out', 'The best weights are kept.')
-            train, val = (dict(split=f'tune_{s}', held_out=wanted) for s in ('train', 'val'))
-            return Splits(kept, train, val, choice)
-        reason = 'Holding images out would leave a class with none to learn from'
+        options, count = _scored(data.val, split='val')
+        choice = Choice('Validation', f'On {count} of your {len(data.val)} validation images', KEPT)
+        return Splits(samples, dict(split='train'), options, choice)
+    if (count := different_images(data)) < LEAST_TO_VALIDATE:
+        reason = f'There are only {count} different training images, too few to hold some out'
+    elif not 0 < statistics.fmean(validation_part(data, HELD_OUT)) <= MOST_HELD_OUT:
+        reason = 'The training images come from too few sources to hold one out'
+    else:
+        held_out = data.split('tune_val', HELD_OUT)
+        options, count = _scored(held_out, split='tune_val', held_out=HELD_OUT)
+        choice = Choice('Validation', f'On {count} held-out training images', KEPT)
+        train = dict(split='tune_train', held_out=HELD_OUT)
+        return Splits(data.split('tune_train', HELD_OUT), train, options, choice)
     choice = Choice('Validation', 'None', f'{reason}, so the last weights are kept.')
     return Splits(samples, dict(split='train'), None, choice)
 
 
-def _classes_in(samples: list[Sample]) -> list[bool]:
-    return [any(pixels) for pixels in zip(*(each.class_pixels for each in samples), strict=True)]
+def _scored(samples: list[Sample], **options: object) -> tuple[Settings, int]:
+    """The options of a validation set that is quick to score, and its size."""
+    indices = cover_classes(samples, MOST_VALIDATED)
+    return options | (dict(indices=indices) if len(indices) < len(samples) else {}), len(indices)
+
+
+def data_choices(data: Data, splits: Splits) -> list[Choice]:
+    return [
+        Choice('Data', f'{data.counts()} images', f'Split by {data.split_rule}.'),
+        splits.choice,
+    ]
+
+
+class Steps(NamedTuple):
+    number: int
+    choice: Choice
 
 
 def choose_steps(
     asked: int | None, steps_per_pass: float, limits: tuple[int, int], on_gpu: bool
-) -> tuple[int, Choice]:
+) -> Steps:
     """From the data and the kind of device, never from the clock, so that a run repeats."""
     if asked is not None:
-        if asked < 1:
-            raise InputError(f'--steps must be 1 or more, not {asked}.')
-        return asked, Choice('Steps', str(asked), 'As you asked.')
+        return Steps(asked, Choice('Steps', str(asked), 'As you asked.'))
     least, most = (limit * GPU_STEP_FACTOR**on_gpu for limit in limits)
     steps = min(max(100 * math.ceil(PASSES * steps_per_pass / 100), least), most)
     reason = (
         f'They pass over the training data {steps / steps_per_pass:.3g} times. On a '
         f'{"GPU" if on_gpu else "CPU"}, this network gets {least} to {most}.'
     )
-    return steps, Choice('Steps', str(steps), reason)
+    return Steps(steps, Choice('Steps', str(steps), reason))
 
 
 def loaders(
-    dataset: Mapping[str, Any], data: Data, splits: Splits, batch_size: int, workers: int
-) -> dict[str, Any]:
+    dataset: Mapping[str, object], data: Data, splits: Splits, batch_size: int, workers: int
+) -> Settings:
     """The three data loaders. They name `data`, `train_pipeline` and `test_pipeline`."""
 
-    def source(options: Mapping[str, Any], pipeline: str) -> Code:
+    def source(options: Mapping[str, object], pipeline: str) -> Code:
         listed = ''.join(f'{key}={value!r}, ' for key, value in options.items())
         return Code(f'dict(data, {listed}pipeline={pipeline})')
 
-    def for_scoring(options: Mapping[str, Any]) -> dict[str, Any]:
+    def for_scoring(options: Mapping[str, object]) -> Settings:
         return dict(
             batch_size=1,
             num_workers=workers,
@@ -97,37 +115,39 @@ def loaders(
         sampler=dict(type='InfiniteSampler', shuffle=True),
         dataset=source(splits.train, 'train_pipeline'),
     )
-    found = Choice('Data', f'{data.counts()} images', f'Split by {data.split_rule}.')
-    settings = dict(
-        data=because(dict(dataset), found), train_dataloader=because(training, splits.choice)
-    )
+    settings = dict(data=dict(dataset), train_dataloader=training)
     if splits.val is not None:
-        settings['val_dataloader'] = for_scoring(splits.val)  # type: ignore[assignment]
+        settings['val_dataloader'] = for_scoring(splits.val)
     if data.test:
-        settings['test_dataloader'] = for_scoring({'split': 'test'})  # type: ignore[assignment]
+        settings['test_dataloader'] = for_scoring({'split': 'test'})
     return settings
+
+
+def model_settings(model: Settings) -> Settings:
+    """MMSeg's tools look for the preprocessor at the top level."""
+    named = dict(model, data_preprocessor=Code('data_preprocessor'))
+    return dict(data_preprocessor=model['data_preprocessor'], model=named)
 
 
 def run_settings(
     runtime: str,
     data: Data,
     splits: Splits,
-    steps: tuple[int, Choice],
-    evaluator: dict[str, Any],
-    metric: str,
-) -> dict[str, Any]:
+    steps: Steps,
+    evaluator: Settings,
+    metric: str | None = None,
+) -> Settings:
     """The loops and the hooks, with the packaged base config `runtime` written out."""
-    count, choice = steps
-    interval = max(1, math.ceil(count / VALIDATIONS))
-    loop = dict(type='IterBasedTrainLoop', max_iters=count, val_interval=interval)
-    settings: dict[str, Any] = dict(
-        train_cfg=because(loop, choice),
-        param_scheduler=[dict(type='mmseg.WarmupDecayLR', by_epoch=False)],
+    interval = max(1, math.ceil(steps.number / VALIDATIONS))
+    loop = dict(type='IterBasedTrainLoop', max_iters=steps.number, val_interval=interval)
+    settings: Settings = dict(
+        train_cfg=loop,
+        param_scheduler=[SCHEDULER],
     )
-    hooks: list[dict[str, Any]] = [dict(type='mmseg.ReportHook', test_after_training=True)]
+    hooks: list[Settings] = [dict(type='mmseg.ReportHook', test_after_training=True)]
     if splits.val is not None:
         settings |= dict(val_cfg=dict(type='ValLoop'), val_evaluator=evaluator)
-        hooks.insert(0, dict(type='mmseg.BestWeightsHook', metric=metric))
+        hooks.insert(0, dict(type='mmseg.BestWeightsHook'))
     if data.test:
         settings |= dict(test_cfg=dict(type='TestLoop'), test_evaluator=evaluator)
     base = read_config(str(CONFIG_FOLDER / '_base_' / runtime)).to_dict()

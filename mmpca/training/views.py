@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 import platformdirs
 import torch
-from mmseg.models import EncoderDecoder
 
 from ..datasets.transforms import Sample, swap_labels
 from ..models.inference import network_input, takes_rgb
+from ..models.segmentor import PCASegmentor
 from ..utils.atomic import write_atomic
 from ..utils.precision import autocast, dtype_of
 from .closed_form import Image, View
@@ -25,7 +25,7 @@ AFTER_FEATURES = tuple(f'decode_head.{name}.' for name in ('conv_seg', 'refine',
 class FeatureCache:
     """Features by the network and its input. The least recently used files go first."""
 
-    def __init__(self, model: EncoderDecoder) -> None:
+    def __init__(self, model: PCASegmentor) -> None:
         self.folder = platformdirs.user_cache_path('mmpca') / 'features'
         head = model.decode_head
         taps = [getattr(module, 'out_indices', None) for module in model.backbone.modules()]
@@ -63,7 +63,7 @@ class FeatureCache:
 
 @torch.no_grad()
 def views_of(
-    model: EncoderDecoder,
+    model: PCASegmentor,
     samples: Iterable[Sample],
     mirror: bool,
     cache: FeatureCache | None = None,
@@ -82,7 +82,7 @@ def views_of(
 
 
 def _features(
-    model: EncoderDecoder, inputs: torch.Tensor, cache: FeatureCache | None
+    model: PCASegmentor, inputs: torch.Tensor, cache: FeatureCache | None
 ) -> torch.Tensor:
     def computed() -> torch.Tensor:
         with autocast(model):

@@ -1,4 +1,4 @@
-"""The planner's rules, read from the config that it writes."""
+"""The planner's safe rules, read from the config that it writes."""
 
 from pathlib import Path
 
@@ -6,22 +6,22 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from mmengine.config import Config
 from planning_support import discs, lines, write_set
+from sided_masks import faces
 from support import count_parameters, real_data
 
+from mmpca import InputError
 from mmpca.cli import main
 from mmpca.planning.options import PlanOptions
-from mmpca.planning.plan import Plan, because
+from mmpca.planning.plan import Plan
 from mmpca.planning.planner import make_plan
 from mmpca.planning.schedule import choose_steps
 from mmpca.utils.choices import Choice, choices_of
 
 
-def plan(root, *flags):
-    Path('my.py').unlink(missing_ok=True)
-    main(['plan', str(root), '-o', 'my.py', *flags])
-    return Config.fromfile('my.py')
+def plan(root, **options):
+    """So few steps leave none for trials."""
+    return make_plan(root, PlanOptions(**{'steps': 10} | options), 'cpu').config()
 
 
 def long_side(config):
@@ -29,14 +29,14 @@ def long_side(config):
     return sizes[0] if sizes else None
 
 
-def window(config):
+def crop(config):
     return config.train_dataloader.dataset.pipeline[1]
 
 
 def test_large_shapes_are_shrunk_and_get_coarse_patches(tmp_path):
     config = plan(write_set(tmp_path / 'data', discs(4, (600, 800), 200)))
     assert long_side(config) == 384 and config.model.decode_head.patch_size == 8
-    assert window(config).type == 'RandomWindow' and config.model.test_cfg.mode == 'whole'
+    assert crop(config).type == 'RandomWindow' and config.model.test_cfg.mode == 'whole'
 
 
 @pytest.mark.parametrize(
@@ -45,7 +45,7 @@ def test_large_shapes_are_shrunk_and_get_coarse_patches(tmp_path):
 def test_thin_and_tiny_shapes_stay_at_native_resolution_and_are_aimed_at(masks, tmp_path):
     config = plan(write_set(tmp_path / 'data', masks))
     assert long_side(config) is None and config.model.decode_head.patch_size == 4
-    assert window(config).rare_classes == [1] and config.model.test_cfg.mode == 'slide'
+    assert crop(config).rare_classes == [1] and config.model.test_cfg.mode == 'slide'
 
 
 def test_one_thin_class_in_one_image_sets_the_scale(tmp_path):
@@ -71,22 +71,47 @@ def test_the_test_split_has_no_say(tmp_path):
     assert long_side(plan(root)) == 384
 
 
-@pytest.mark.parametrize(
-    ('layout', 'degrees', 'flip'),
-    [('anywhere', 180, True), ('top', 15, True), ('sides', 15, False)],
-)
-def test_augmentation_keeps_the_layout_that_the_masks_have(layout, degrees, flip, tmp_path):
-    masks = list(discs(18, (64, 64), 9, labels=(1, 2)))
+def test_with_no_trials_the_plan_says_so_and_keeps_photos_upright_in_large_crops(tmp_path):
+    config = plan(write_set(tmp_path / 'data', discs(12, (300, 400), 60)))
+    assert 'safe rules decide. The run is too short' in said(config, 'Trials')
+    assert (crop(config).max_degrees, crop(config).size) == (15, (256, 256))
+
+
+def test_named_sides_are_swapped_in_training(tmp_path):
+    root = write_set(tmp_path / 'data', faces(8))
+    config = plan(root, data={'classes': ['background', 'left eye', 'right eye']})
+    assert crop(config).flip and crop(config).mirror_labels == [0, 2, 1]
+    assert config.model.test_cfg.mirror_labels == [0, 2, 1]
+    assert not crop(plan(root)).flip and len(plan(root).tta_pipeline[-1].transforms[0]) == 1
+
+
+def test_mixed_sizes_get_the_plan_of_the_images_with_most_pixels(tmp_path):
+    config = plan(
+        write_set(tmp_path / 'data', [*discs(8, (64, 64), 12), *discs(3, (900, 900), 180)])
+    )
+    assert (long_side(config), crop(config).size) == (384, (256, 256))
+    assert 'differ 14-fold' in said(config, 'Scale')
+
+
+def test_a_long_strip_keeps_its_rows(tmp_path):
+    masks = np.zeros((4, 48, 3000), np.uint8)
     for index, mask in enumerate(masks):
-        if layout == 'top':
-            mask[: 24 + index % 4] = 1
-        elif layout == 'sides':
-            mask[:, :24], mask[:, -24:] = 1, 2
-    step = window(plan(write_set(tmp_path / 'data', masks)))
-    assert (step.max_degrees, step.flip) == (degrees, flip)
+        mask[:, 600 * index + 100 : 600 * index + 500] = 1
+    config = plan(write_set(tmp_path / 'data', masks))
+    assert long_side(config) is None and crop(config).size == (64, 256)
 
 
-def test_validation_uses_the_users_split_or_a_held_out_part_or_says_why_not(tmp_path, capsys):
+def test_an_earlier_recipe_is_followed_but_not_trusted(tmp_path):
+    earlier = plan(write_set(tmp_path / 'thin', lines(4, (128, 128)))).plan_recipe
+    root, options = write_set(tmp_path / 'data', discs(4, (128, 128), 40)), PlanOptions(steps=5)
+    assert make_plan(root, options, recipe=earlier).config().plan_recipe == earlier
+    assert plan(root).plan_recipe != earlier
+    for damage in dict(crop=[10**6, 96]), dict(long_side='384'), dict(patch_size=7):
+        with pytest.raises(InputError, match='damaged'):
+            make_plan(root, options, recipe={**earlier, **damage})
+
+
+def test_validation_uses_the_users_split_or_a_held_out_part_or_says_why_not(tmp_path):
     root = write_set(tmp_path / 'own', discs(6, (64, 64), 20), 'train')
     write_set(root, discs(3, (64, 64), 18), 'val')
     write_set(root, discs(3, (64, 64), 16), 'test')
@@ -98,9 +123,14 @@ def test_validation_uses_the_users_split_or_a_held_out_part_or_says_why_not(tmp_
     assert config.val_dataloader.dataset.split == 'tune_val'
     assert config.train_dataloader.dataset.split == 'tune_train'
 
-    capsys.readouterr()
-    assert 'val_dataloader' not in plan(write_set(tmp_path / 'few', discs(6, (64, 64), 20)))
-    assert 'too few to hold some out' in ' '.join(capsys.readouterr().out.split())
+    config = plan(write_set(tmp_path / 'few', discs(6, (64, 64), 20)))
+    assert 'val_dataloader' not in config and 'too few to hold some out' in said(
+        config, 'Validation'
+    )
+
+
+def said(config, topic):
+    return next(f'{c.value}. {c.reason}' for c in choices_of(config) if c.topic == topic)
 
 
 def test_a_plan_repeats_and_names_its_folder_from_anywhere(tmp_path):
@@ -108,7 +138,7 @@ def test_a_plan_repeats_and_names_its_folder_from_anywhere(tmp_path):
     first = plan(root.name).text
     assert plan(root).text == first and plan(root).data.data_root == str(root.resolve())
     assert '_base_' not in first
-    assert {'Scale', 'Basis', 'Windows', 'Steps'} <= {
+    assert {'Scale', 'Basis', 'Crops', 'Steps'} <= {
         choice.topic for choice in choices_of(plan(root))
     }
 
@@ -116,7 +146,7 @@ def test_a_plan_repeats_and_names_its_folder_from_anywhere(tmp_path):
 @pytest.mark.parametrize('masks', [discs(4, (64, 64), 20), lines(4, (64, 64))], ids=['big', 'thin'])
 def test_accurate_is_the_larger_network(masks, tmp_path):
     root = write_set(tmp_path / 'data', masks)
-    assert count_parameters(plan(root, '--preset', 'accurate')) > 2 * count_parameters(plan(root))
+    assert count_parameters(plan(root, preset='accurate')) > 2 * count_parameters(plan(root))
 
 
 def test_steps_grow_with_the_data_and_on_a_gpu():
@@ -127,10 +157,10 @@ def test_steps_grow_with_the_data_and_on_a_gpu():
 
 @given(st.text(), st.text())
 def test_users_text_stays_data_in_a_config(name, path):
-    text = Plan(dict(a=because(dict(root=path), Choice('Rare', 'Some', name)))).text()
+    text = Plan(dict(a=dict(root=(path,))), [Choice('Rare', 'Some', name)]).text()
     names = {}
     exec(text, {}, names)
-    assert names['a'] == {'root': path} and '{{' not in text
+    assert names['a'] == {'root': (path,)} and '{{' not in text
     assert choices_of(names) == [Choice('Rare', 'Some', name)]
 
 
@@ -138,7 +168,7 @@ def test_instance_plan_follows_the_objects(tmp_path):
     masks = [np.zeros((400, 400), np.uint8) for _ in range(4)]
     for index, mask in enumerate(masks):
         mask[20 + index :][(np.indices((380 - index, 400)) % 40 < 8).all(0)] = 1
-    model = plan(write_set(tmp_path / 'data', masks), '--instances').model
+    model = plan(write_set(tmp_path / 'data', masks), instances=True).model
     assert model.rpn_head.anchor_generator.scales == [2, 4, 8]
     assert model.test_cfg.rcnn.max_per_img == 200
 
@@ -147,7 +177,7 @@ def test_stray_pixels_do_not_set_the_scale_for_instances(tmp_path):
     masks = list(discs(4, (400, 500), 80))
     for mask in masks:
         mask[0, 0] = 1
-    config = plan(write_set(tmp_path / 'data', masks), '--instances')
+    config = plan(write_set(tmp_path / 'data', masks), instances=True)
     assert config.test_pipeline[1].scale == (384, 384)
 
 
