@@ -67,7 +67,6 @@ def model_labelled(data: Data, folder: Path) -> list[Sample]:
             coding=MaskCoding('ids'),
             class_pixels=(),
             fingerprint=image.fingerprint,
-            copy_keys=(),
         )
         for image in unlabelled_images(data)
         for page in data.photo_coding.pages_of(image.path)
