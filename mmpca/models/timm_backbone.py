@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from mmengine.model import BaseModule
 from mmengine.runner import CheckpointLoader
@@ -197,7 +198,9 @@ def fold_timm_blocks(network: nn.Module) -> None:
 
 def _is_imagenets(mean: torch.Tensor, std: torch.Tensor) -> bool:
     """Also if the channels share the average."""
-    return abs(mean.mean() - CHANNEL_MEAN) < 0.5 and abs(std.mean() - CHANNEL_STD) < 0.5  # type: ignore[return-value]
+    return np.allclose(
+        [mean.float().mean(), std.float().mean()], [CHANNEL_MEAN, CHANNEL_STD], atol=0.5
+    )
 
 
 def _check_name(name: object) -> None:
