@@ -56,7 +56,7 @@ setup(
         'scikit-learn',
         'scipy',
         'tifffile>=2023.7.10',
-        'timm',
+        'timm>=1.0.7',
         'tqdm',
         'wrapt',
     ],

@@ -18,6 +18,9 @@ from support import tiny_config, train
 
 from mmpca.datasets.synthetic import write_synthetic_shapes
 
+# Both runtimes report their use by default, and some tests import them directly.
+os.environ.update(OPENVINO_TELEMETRY_OPTOUT='1', ORT_DISABLE_TELEMETRY='1')
+
 hypothesis.settings.register_profile(
     'quick', max_examples=25, deadline=None, derandomize=True, database=None
 )
@@ -59,6 +62,14 @@ def own_cache(tmp_path_factory):
         patch.setenv('MPLCONFIGDIR', matplotlib.get_cachedir())
         patch.setenv('HF_HOME', huggingface_hub.constants.HF_HOME)
         patch.setenv('XDG_CACHE_HOME', str(tmp_path_factory.mktemp('cache')))
+        yield
+
+
+@pytest.fixture(scope='session', autouse=True)
+def no_trials():
+    """They download weights, and take minutes. The tests of the trials turn them on again."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr('mmpca.planning.trials.LEAST_IMAGES', 10**9)
         yield
 
 

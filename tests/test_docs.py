@@ -17,6 +17,7 @@ from mmengine.registry import MODELS
 from mmengine.runner import Runner
 from support import ALL_CONFIGS, REPOSITORY, count_parameters, load_config, shapes
 
+import mmpca
 from mmpca.cli import main
 from mmpca.cli.options import command_parser
 from mmpca.utils.config_files import read_config
@@ -40,6 +41,12 @@ class FarEnough(BaseException):
 
 def far_enough(*args, **options):
     raise FarEnough
+
+
+def train_one_step(source, train=mmpca.train, steps=None, **options):
+    quickly = {'model.backbone.init_cfg': None, 'train_cfg.max_iters': 1}
+    steps = 1 if isinstance(source, str) else None
+    return train(source, steps=steps, cfg_options=quickly, **options)
 
 
 @pytest.fixture(scope='module')
@@ -140,6 +147,7 @@ def run_python(text, names, stand_ins):
 @pytest.mark.parametrize('page', list(filter(examples_in, PAGES)), ids=lambda page: page.name)
 def test_the_examples_run_in_order(page, stand_ins, tmp_path, monkeypatch):
     monkeypatch.setattr('mmpca.benchmarking.noise.building.TUNING_PER_BIN', 1)
+    monkeypatch.setattr('mmpca.train', train_one_step)
     stand_ins.furnish(tmp_path)
     names = dict(masks=shapes(4, (100, 120)))
     for language, text in examples_in(page):

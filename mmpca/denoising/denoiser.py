@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from mmengine.config import Config
 
-from ..engine.detector import predictor_for
+from ..engine.predictor import Predictor
 from ..modelfile.checkpoint import CheckpointSource
 from ..shape.alignment import ALIGNED_SCALE, ALIGNED_SIZE, centre_and_spread
 from ..shape.crops import Square
@@ -39,7 +39,7 @@ class Denoiser:
                 'DenoisingDataset: give one such as denoise_pcaunet-gated_r18_horse_all.'
             )
         self.aligned = dataset_of(config, 'test').get('aligned', False)
-        self.predictor = predictor_for(config, checkpoint, device)
+        self.predictor = Predictor(config, checkpoint, device)
 
     def __call__(self, masks: Sequence[np.ndarray]) -> list[np.ndarray]:
         """Each is framed as the training shapes were: by its foreground, then by the result."""

@@ -44,10 +44,10 @@ class PhotoDenoiser:
         _require_same_scene(mask.shape, pixels.shape, name)
         image = self.predictor.scaled_input(pixels, name)
         seen = resize_mask(mask, image.shape[:2])
-        [scores] = self.predictor.infer(
+        [inferred] = self.predictor.infer(
             [Prepared(seen.shape, with_mask_band(image, seen), None, name)]
         )
-        foreground = scores.probabilities(seen.shape)[1]
+        foreground = self.predictor.finish(inferred).probabilities[1]
         changed = np.where(seen, 1 - foreground, foreground) > SURE
         near = cv2.dilate(changed.view(np.uint8), np.ones((3, 3), np.uint8)).view(bool)
         return np.where(resize_mask(near, mask.shape), resize(foreground, mask.shape) > 0.5, mask)

@@ -14,7 +14,7 @@ from mmengine.registry import DATASETS
 from ..datasets.images import read_photo, swap_red_and_blue
 from ..datasets.masks.coding import IGNORE
 from ..datasets.shape_sources import read_labels
-from ..engine.detector import predictor_for
+from ..engine.predictor import Predictor
 from ..noise import Scene, foreground_probability
 from ..shape.alignment import ALIGNED_SCALE, ALIGNED_SIZE, alignment_matrix
 from ..shape.masks import resize, resize_mask, size_for_long_side
@@ -75,7 +75,7 @@ def with_predictions(scenes: Scenes, config_name: str, checkpoint: str) -> Scene
         seen = set(_photo_keys(DATASETS.build(config.train_dataloader.dataset)))
     unseen = [path for path in scenes if _photo_key(path) not in seen]
     print_log(f'{checkpoint} never trained on {len(unseen)} of {len(scenes)} photos.', 'current')
-    predictor, scenes = predictor_for(config, checkpoint), dict(scenes)
+    predictor, scenes = Predictor(config, checkpoint), dict(scenes)
     for path in progress(unseen, 'Predicting', len(unseen)):
         scene = scenes[path]
         predicted = resize_mask(predictor(read_photo(path)) > 0, scene.mask.shape)

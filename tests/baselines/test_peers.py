@@ -5,7 +5,7 @@ from mmseg.registry import MODELS
 from support import ALL_CONFIGS, load_config
 
 from mmpca.datasets import MaskFolderDataset
-from mmpca.models.mae_head import MAEDecodeHead
+from mmpca.models.peer_heads import MAEDecodeHead
 
 PEERS = [
     name
