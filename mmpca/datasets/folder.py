@@ -120,6 +120,7 @@ class MaskFolderDataset(BaseSegDataset):
             pipeline=own_pipeline(pipeline),
             **kwargs,
         )
+        self.METAINFO = self.metainfo  # where MMSeg's analysis tools look for the classes
 
     @property
     def pairs(self) -> list[Pair]:

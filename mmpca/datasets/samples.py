@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..utils.errors import InputError, first_few
+from ..utils.output_names import unique_stems
 from .image_coding import Brightness, ImageCoding
 from .images import read_pixels
 from .masks.coding import MaskCoding
@@ -179,7 +180,12 @@ class Data:
         check_split(name)
         if name == 'all':
             samples = self.samples
-        elif name in SPLITS[:3]:
+        elif name == 'test':
+            # MMSeg's confusion_matrix.py takes the saved predictions in the order of their names.
+            files = list(dict.fromkeys(sample.path for sample in self.test))
+            stems = dict(zip(files, unique_stems(files), strict=True))
+            samples = sorted(self.test, key=lambda sample: f'{stems[sample.path]}.png')
+        elif name in SPLITS[:2]:
             samples = getattr(self, name)
         else:
             sides = zip(self.train, validation_part(self, held_out), strict=True)

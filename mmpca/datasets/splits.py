@@ -197,7 +197,3 @@ def _at_even_steps(groups: Sequence[str], step: float) -> set[str]:
         seen.add(group)
         count += group in chosen
     return chosen
-
-
-def copy_keys(name: str, digest: str) -> tuple[str, ...]:
-    return (digest,)

@@ -52,7 +52,7 @@ def repaint(root, values):
 @pytest.mark.parametrize(
     ('file', 'content', 'values'),
     [
-        ('dataset.json', dict(labels=dict(background=0, cat=1, dog=2)), [0, 1, 2]),
+        ('dataset.json', dict(labels=dict(dog=2, background=0, cat=1)), [0, 1, 2]),
         ('dataset.json', dict(labels={'0': 'background', '1': 'cat', '2': 'dog'}), [0, 1, 2]),
         (
             'dataset.json',
@@ -97,6 +97,9 @@ def test_nnunets_ignore_label_is_no_class(tmp_path):
     data = read_data(tmp_path)
     assert data.classes == CLASSES[:2]
     assert np.array_equal(data.samples[0].labels(), np.uint8([0, 1, 255])[labels_of_scene(0)])
+    write(tmp_path / 'dataset.json', '{"labels": {"background": 0, "cat": 1, "ignore": 2,}}')
+    with pytest.raises(InputError, match=r'dataset\.json is not valid JSON'):
+        read_data(tmp_path)
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from ...utils.errors import InputError
 from ..masks.drawing import IGNORE_NAME
 from ..masks.legend import Legend, LegendEntry, voc_colour
 from ..scan import base_name, read_lines
-from .listing import Listing, Search, class_name, colour_of, only_one, parsing, read_json
+from .listing import Listing, Search, class_name, colour_of, mentions, only_one, parsing, read_json
 
 ROBOFLOW_TABLE = '_classes.csv'
 # Tools write these, so one that cannot be read is an error. Other names may hold anything.
@@ -52,9 +52,10 @@ def add_legends(search: Search, listing: Listing) -> Listing:
                     listing.classes = [class_name(row[0]) for row in rows]
                     lists.append(path)
         except InputError:
-            if name in KNOWN_FILES:
+            is_nnunet = name == 'dataset.json' and mentions(path, 'labels', 'background')
+            if is_nnunet or name in KNOWN_FILES:
                 raise
-            search.problems.warn('{} is not read as a list of classes.', path)
+            search.problems.warn('{} is not read, as it is no valid table of classes.', path)
         if name == ROBOFLOW_TABLE:
             listing.format = "Roboflow's masks"
     if lists and not tables:
@@ -121,6 +122,9 @@ def _text_rows(path: str, name: str) -> list[Row]:
             (m[1], n, list(map(int, m.group(2, 3, 4))) if m[2] else voc_colour(n))
             for n, m in enumerate(filter(None, matches))
         ]
+    if name == 'labelmap.txt' and any(':' in line for line in lines):
+        wrong = lines[matches.index(None)]
+        raise InputError(f'{path} has the line {wrong!r}: write each as name:red,green,blue::')
     # The values stand before the name, or after it behind a sign: `class 1` is a name.
     values = r'(?:(?:\d+|#[0-9a-fA-F]{6})(?:[\s,;:=()\[\]]+|$))+'
     forms = (
@@ -131,8 +135,6 @@ def _text_rows(path: str, name: str) -> list[Row]:
         if all(matches := [re.fullmatch(form, line) for line in lines]):
             cells = [[*re.findall(r'#?\w+', m['values']), m['name']] for m in matches if m]
             return _table_rows(path, cells)
-    if name == 'labelmap.txt' and any(':' in line for line in lines):
-        raise InputError(f'{path} has a line of another form: write each as name:red,green,blue::')
     return [(line, None, None) for line in lines]
 
 
@@ -201,7 +203,6 @@ def _json_rows(path: str) -> list[Row]:
     if order := content.get('regions_class_order'):
         regions = [name for name, value in table.items() if value != 0 and name != 'ignore']
         table = table | dict(zip(regions, order, strict=True))
-    return [
-        (name, None, value) if colour_of(value) else (name, int(value), None)
-        for name, value in table.items()
-    ]
+    if all(map(colour_of, table.values())):
+        return [(name, None, colour) for name, colour in table.items()]
+    return sorted(((name, int(n), None) for name, n in table.items()), key=lambda row: row[1])
