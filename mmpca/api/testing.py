@@ -7,6 +7,8 @@ from pathlib import Path
 from mmengine.config import Config
 
 from ..datasets.num_classes import copy_num_classes
+from ..engine.scale import Scale
+from ..engine.scale_step import resize_as_in_predict
 from ..modelfile.checkpoint import Checkpoint, read_checkpoint, use_own_segmentor
 from ..training.result import RunResult, result_of
 from ..training.testing import config_to_test, fit_to_test, is_folder_of_run, point_at
@@ -43,6 +45,7 @@ def test(
     show: bool = False,
     wait_time: float = 2,
     tta: bool = False,
+    scale: Scale = None,
     device: str | None = None,
     cfg_options: Mapping[str, object] | None = None,
     launcher: str = 'none',
@@ -60,6 +63,7 @@ def test(
         show_dir: A folder for pictures of the predictions.
         show, wait_time: Show each picture in a window, for so many seconds.
         tta: Merge the predictions for each image and its mirror image.
+        scale: As for `Predictor.predict`.
         device, cfg_options, launcher, **data_options: As for `train`.
 
     Returns:
@@ -82,7 +86,7 @@ def test(
         _prepare_tta(config, changes)
 
     with refusing_unknown_keys(changes):
-        fit_to_weights(config, weights, folder, changes)
+        fit_to_weights(config, weights, folder, changes, scale)
         if tta:
             unwrap_dataset(config.test_dataloader.dataset)[0].pipeline = config.tta_pipeline
             config.model = dict(config.tta_model, module=config.model)
@@ -115,7 +119,11 @@ def model_on_data(
 
 
 def fit_to_weights(
-    config: Config, weights: Checkpoint, folder: StrPath | None, changes: Mapping[str, object]
+    config: Config,
+    weights: Checkpoint,
+    folder: StrPath | None,
+    changes: Mapping[str, object],
+    scale: Scale = None,
 ) -> None:
     """Give the config the weights and their classes, and choose the images to score."""
     if changes.get('load_from') not in (None, weights.source):
@@ -126,6 +134,7 @@ def fit_to_weights(
         copy_num_classes(weights.spec.model, config.model, keep=dotted_keys(changes))
     is_new = folder is not None and not is_folder_of_run(Path(folder), Path(weights.source))
     fit_to_test(config, weights.dataset_meta, is_new_folder=is_new)
+    resize_as_in_predict(config, weights.dataset_meta, scale)
 
 
 def _model_file(model: StrPath | Config) -> str:

@@ -1,6 +1,7 @@
 """`mmpca test`: score a model on images that it has not seen."""
 
 from ..utils.model_format import names_model
+from .model_source import add_scale
 from .options import (
     add_data_options,
     add_device,
@@ -21,6 +22,7 @@ def main(arguments: list[str]) -> None:
     add('--show', action='store_true', help='show each prediction in a window')
     add('--wait-time', type=float, help='seconds to show each picture (default: 2)')
     add('--tta', action='store_true', help='test-time augmentation')
+    add_scale(parser)
     add_device(parser)
     add_launcher(parser)
     add_data_options(parser)
