@@ -120,7 +120,8 @@ class MaskFolderDataset(BaseSegDataset):
             pipeline=own_pipeline(pipeline),
             **kwargs,
         )
-        self.METAINFO = self.metainfo  # where MMSeg's analysis tools look for the classes
+        # MMSeg's analysis tools look for the classes here.
+        self.METAINFO: dict[str, Any] = self.metainfo
 
     @property
     def pairs(self) -> list[Pair]:

@@ -125,7 +125,7 @@ def _hold_out(
         recorded = json.loads(record.read_bytes())
     # If nothing can be held out, start afresh; then doubt the names, which may be of classes.
     for earlier, by_names in ((recorded, True), ({}, True), ({}, False)):
-        sides = defaultdict(set)
+        sides: dict[str, set[bool]] = defaultdict(set)
         for sample, key in zip(samples, keys, strict=True):
             sides[sample.group] |= {earlier[key]} if key in earlier else set()
         names = [s.group if by_names and len(sides[s.group]) < 2 else s.copy_group for s in samples]

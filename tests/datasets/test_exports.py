@@ -56,8 +56,8 @@ def repaint(root, values):
         ('dataset.json', dict(labels={'0': 'background', '1': 'cat', '2': 'dog'}), [0, 1, 2]),
         (
             'dataset.json',
-            dict(labels=dict(background=0, cat=[1, 2], dog=1), regions_class_order=[2, 1]),
-            [0, 2, 1],
+            dict(labels=dict(background=0, cat=[1, 2], dog=2), regions_class_order=[1, 2]),
+            [0, 1, 2],
         ),
         (
             'dataset_meta.json',

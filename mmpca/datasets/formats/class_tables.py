@@ -195,14 +195,13 @@ def _json_rows(path: str) -> list[Row]:
     if all(key.isdigit() and isinstance(name, str) for key, name in table.items()):
         colours = dict(enumerate(content.get('segmentation_colors') or ()))
         # Datumaro says which class is the background.
-        keys = sorted(
-            table, key=lambda key: (key != str(content.get('background_label')), int(key))
-        )
-        return [(table[key], int(key), colours.get(int(key))) for key in keys]
+        background = str(content.get('background_label'))
+        numbers = sorted(table, key=lambda key: (key != background, int(key)))
+        return [(table[key], int(key), colours.get(int(key))) for key in numbers]
     # nnU-Net's regions are unions of values, and this says which value each stands for.
     if order := content.get('regions_class_order'):
         regions = [name for name, value in table.items() if value != 0 and name != 'ignore']
         table = table | dict(zip(regions, order, strict=True))
     if all(map(colour_of, table.values())):
         return [(name, None, colour) for name, colour in table.items()]
-    return sorted(((name, int(n), None) for name, n in table.items()), key=lambda row: row[1])
+    return [(name, int(table[name]), None) for name in sorted(table, key=lambda n: int(table[n]))]
