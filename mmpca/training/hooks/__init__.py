@@ -8,6 +8,7 @@ from . import (  # noqa: F401
     best_weights,
     divergence,
     guard,
+    keep_classes,
     model_file,
     pictures,
     precision,
