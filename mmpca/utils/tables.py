@@ -11,12 +11,6 @@ from .atomic import atomic_path
 Cell = str | float | None
 
 
-def markdown_text(text: str) -> str:
-    # An underscore inside a word is no markup.
-    markup = r'[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])'
-    return re.sub(markup, r'\\\g<0>', ' '.join(text.split()))
-
-
 def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     lines = [_line(header), '|' + '---|' * len(header), *map(_line, rows)]
     return '\n'.join(lines) + '\n'
@@ -41,4 +35,7 @@ def _csv_cell(value: Cell) -> str:
 
 
 def _line(cells: Sequence[str]) -> str:
-    return f'| {" | ".join(map(markdown_text, cells))} |'
+    # An underscore inside a word is no markup.
+    markup = r'[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])'
+    texts = (re.sub(markup, r'\\\g<0>', ' '.join(cell.split())) for cell in cells)
+    return f'| {" | ".join(texts)} |'
