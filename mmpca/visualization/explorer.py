@@ -1,49 +1,77 @@
-"""The explorer page: one HTML file with its data, style and script inside."""
+"""The page of `mmpca explain`."""
 
-import base64
-import json
 from pathlib import Path
-from typing import Any
 
-import cv2
 import numpy as np
 
-from ..engine.explanation import Explanation
-from ..shape.basis import THRESHOLD
-from ..shape.masks import resize, size_for_long_side
+from ..engine.explanation import Explanation, Patches
+from .layers import Legend
+from .pages import render
+from .scenes import PAGE_BYTES, Scene, deflated, window
 
-FOLDER = Path(__file__).with_name('page')
-SHOWN_LONG_SIDE = 1280
-
-
-def explorer_page(explanation: Explanation, name: str) -> str:
-    photo, basis = explanation.photo, explanation.basis
-    shown = resize(photo, size_for_long_side(photo.shape, min(max(photo.shape), SHOWN_LONG_SIDE)))
-    data = {
-        'name': name,
-        'photo': 'data:image/jpeg;base64,' + _base64(cv2.imencode('.jpg', shown[:, :, ::-1])[1]),
-        'photoSize': photo.shape[:2],
-        'size': explanation.size,
-        'shape': explanation.coefficients.shape,
-        'patch': basis.patch_size,
-        'shared': basis.shared,
-        'threshold': THRESHOLD,
-        'names': explanation.names,
-        'palette': explanation.palette.tolist(),
-        'mean': _floats(basis.mean),
-        'components': _floats(basis.components),
-        # A patch's coefficients lie together: (h, w, shapes, Q).
-        'coefficients': _floats(explanation.coefficients.transpose(2, 3, 0, 1)),
-    }
-    page, script = ((FOLDER / f'explorer.{kind}').read_text('utf-8') for kind in ('html', 'js'))
-    # With no `<` in it, a name cannot end the element that holds the data.
-    text = json.dumps(data).replace('<', r'\u003c')
-    return page.replace('/*SCRIPT*/', script).replace('/*DATA*/', text)
+# Coefficients are stored as multiples of this, in 16 bits. A browser decodes so many in a second.
+UNIT, MAX_COEFFICIENTS = 1 / 128, 2**22
 
 
-def _floats(values: Any) -> str:
-    return _base64(np.asarray(values, '<f4'))
+def explorer_page(
+    explanation: Explanation,
+    path: Path,
+    truth: np.ndarray | None,
+    point: tuple[int, int] | None,
+    command: str,
+) -> str:
+    """`point` is the (y, x) to start at, and `command` writes this page again."""
+    legend = Legend(explanation.classes, explanation.palette)
+    layers = legend.layers(truth, explanation.prediction.labels, explanation.prediction.confidence)
+    scene = Scene(path.name, explanation.image, layers)
+    y, x = point or scene.focus()
+    patches, spent = _pack(explanation.patches, scene.size, (y, x))
+    data = dict(
+        stem=path.stem,
+        command=command,
+        point=(x + 0.5, y + 0.5),
+        classes=legend.classes,
+        palette=legend.colours,
+        errorKinds=legend.error_kinds[:, : len(legend.classes)].tolist(),
+        patches=patches,
+        scene=scene.pack(PAGE_BYTES - spent, (y, x)),
+    )
+    return render('explorer.html', title=path.name, data=data)
 
 
-def _base64(array: np.ndarray) -> str:
-    return base64.b64encode(array.tobytes()).decode()
+def _pack(
+    patches: Patches, image_size: tuple[int, ...], point: tuple[int, int]
+) -> tuple[dict[str, object], int]:
+    """As many around `point` as fit into half the page, and the bytes that they take."""
+    grid, scale = patches.output.shape[1:], np.divide(patches.size, image_size)
+    shapes, count = patches.decoder.shapes, patches.components.shape[-2]
+    centre = (point * scale // patches.side).astype(int).tolist()
+    side = max(grid)
+    while True:
+        rows, columns = window(grid, centre, side)
+        height, width = rows.stop - rows.start, columns.stop - columns.start
+        if height * width * shapes * count <= MAX_COEFFICIENTS:
+            # A patch's coefficients lie together: (h, w, shapes, Q).
+            units = patches.coefficients((rows, columns)).transpose(2, 3, 0, 1) / UNIT
+            packed = deflated(units.round().clip(-(2**15), 2**15 - 1).astype('<i2'))
+            if len(packed) <= PAGE_BYTES // 2:
+                break
+        side = side * 7 // 8
+    offset, components = (deflated(a.astype('<f4')) for a in (patches.offset, patches.components))
+    data = dict(
+        top=rows.start,
+        left=columns.start,
+        rows=height,
+        columns=width,
+        shapes=shapes,
+        count=count,
+        side=patches.side,
+        shared=patches.offset.ndim == 1,
+        size=patches.size,
+        scale=scale.tolist(),
+        unit=UNIT,
+        offset=offset,
+        components=components,
+        coefficients=packed,
+    )
+    return data, len(packed + offset + components)

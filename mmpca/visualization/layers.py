@@ -43,11 +43,12 @@ CONFIDENCES = (
 
 @dataclass(frozen=True)
 class Layer:
-    """A uint8 value for each pixel, and what the values mean."""
+    """A uint8 value for each pixel, and what the values mean. A smooth layer may lose detail."""
 
     name: str
     values: np.ndarray
     key: Mapping[int, Entry]
+    is_smooth: bool = False
 
     @cached_property
     def counts(self) -> np.ndarray:
@@ -93,7 +94,7 @@ class Legend:
         if has_background(self.classes):
             kinds[:, 0], kinds[0] = MISSED, EXTRA
         np.fill_diagonal(kinds, NONE)
-        kinds[self.ignore_index] = NONE
+        kinds[self.ignore_index] = kinds[:, IGNORE] = NONE
         return kinds
 
     def class_layer(self, name: str, labels: np.ndarray) -> Layer:
@@ -118,8 +119,8 @@ class Legend:
                 np.zeros_like(predicted),
             )
             for edge in CONFIDENCE_EDGES:
-                levels += resized >= edge
-            layers.append(Layer('Confidence', levels, dict(enumerate(CONFIDENCES))))
+                levels += ~(resized < edge)  # it is NaN where the image has no data
+            layers.append(Layer('Confidence', levels, dict(enumerate(CONFIDENCES)), True))
         return layers
 
     def change_layers(

@@ -31,4 +31,5 @@ def model_words(model: Sequence[str | Path]) -> list[str | Path]:
 
 
 def explain_command(model: Sequence[str | Path], image: Path, folder: Path | None) -> str:
-    return command_line('mmpca', 'explain', *model_words(model), image)
+    data = ('--data', folder) if folder else ()
+    return command_line('mmpca', 'explain', *model_words(model), image, *data)

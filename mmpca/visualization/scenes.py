@@ -1,6 +1,7 @@
 """An image with its layers, packed for page/viewer.js into a limited number of bytes."""
 
 import base64
+import json
 import math
 import zlib
 from collections.abc import Iterable, Sequence
@@ -13,11 +14,12 @@ import numpy as np
 from ..shape.masks import resize
 from .layers import Entry, Layer
 
-# Base64 adds a third to this, and a page must stay under 15 MB.
-PAGE_BYTES = 10_000_000
+# For the scenes of a page, which must stay under 15 MB in all.
+PAGE_BYTES = 13_500_000
 # What a phone's browser still holds.
-MAX_PIXELS, MAX_SIDE = 2**24, 2**14
+MAX_PIXELS, MAX_SIDE, MAX_LABELS = 2**24, 2**14, 2**26
 THUMBNAIL_SIDE, DETAIL_SIDE = 480, 2048
+BEST_QUALITY, LEAST_QUALITY = 90, 70
 OPACITY = 0.7
 
 Box = tuple[slice, slice]
@@ -50,6 +52,7 @@ class Scene:
     """
     Attributes:
         image: RGB. It is stretched to the size of the layers.
+        layers: Any smooth ones come last.
         note: What to look for.
         command: The command that explains the prediction, if there is one.
     """
@@ -105,31 +108,28 @@ class Scene:
             )
             opacity = OPACITY * layer.is_drawn[values, None]
             pictures[layer.name] = (grey + opacity * (colours[values] - grey)).astype(np.uint8)
-        return {name: _jpeg(picture, 80) for name, picture in pictures.items()}
+        return {name: _jpeg(picture, LEAST_QUALITY) for name, picture in pictures.items()}
 
     def _part(self, image: np.ndarray, box: Box, budget: float) -> tuple[Part, bool]:
-        """Also whether it has every pixel. The image gives way before the layers do."""
-        image, budget = image[box], budget * 4 / 3
+        """Also whether the image and the labels have every pixel. The labels give way last."""
+        image = image[box]
         height, width = image.shape[:2]
-        step = math.ceil(math.sqrt(height * width / (4 * MAX_PIXELS)))
-        while True:
-            planes = [
-                Plane(values=deflated(each.reduced(step, box)), width=-(-width // step), step=step)
-                for each in self.layers
-            ]
-            spent = sum(len(plane['values']) for plane in planes)
-            if spent < 0.6 * budget:
-                break
-            step *= 2
+        labels = _planes([each for each in self.layers if not each.is_smooth], box, 0.6 * budget)
+        others = _planes([each for each in self.layers if each.is_smooth], box, 0.15 * budget)
+        planes = labels + others
+        budget -= sum(len(plane['values']) for plane in planes)
         scale = min(1, math.sqrt(MAX_PIXELS / (height * width)), MAX_SIDE / max(height, width))
+        quality = BEST_QUALITY
         while True:
-            url = _jpeg(resize(image, (math.ceil(height * scale), math.ceil(width * scale))), 90)
-            if spent + len(url) <= budget:
+            size = math.ceil(height * scale), math.ceil(width * scale)
+            if len(url := _jpeg(resize(image, size), quality)) <= budget:
                 break
-            scale *= 0.9 * math.sqrt((budget - spent) / len(url))
+            if quality == LEAST_QUALITY:
+                scale *= 0.95 * math.sqrt(budget / len(url))
+            quality = LEAST_QUALITY
         top, left = box[0].start, box[1].start
         part = Part(left=left, top=top, width=width, height=height, image=url, planes=planes)
-        return part, step == scale == 1
+        return part, labels[0]['step'] == scale == 1
 
 
 class Card(NamedTuple):
@@ -139,19 +139,23 @@ class Card(NamedTuple):
     note: str
     command: str
     thumbnails: dict[str, str]
-    key: list[Entry]
+    keys: dict[str, list[Entry]]
     scene: PackedScene
 
+    @property
+    def nbytes(self) -> int:
+        return len(json.dumps(self))
 
-def cards_of(scenes: Iterable[Scene], on_page: int) -> list[Card]:
-    """`on_page` is how many scenes share the page. Only one is in memory at a time."""
+
+def cards_of(scenes: Iterable[Scene], count: int, budget: int = PAGE_BYTES) -> list[Card]:
+    """For at most `count` scenes, one at a time. What one leaves of its share goes to the rest."""
     cards = []
-    for scene in scenes:
+    for left, scene in zip(range(count, 0, -1), scenes, strict=False):
         thumbnails = scene.thumbnails()
-        budget = PAGE_BYTES // on_page - sum(map(len, thumbnails.values())) * 3 // 4
-        key = list(dict.fromkeys(entry for layer in scene.layers for entry in layer.shown))
-        packed = scene.pack(budget)
-        cards.append(Card(scene.name, scene.note, scene.command, thumbnails, key, packed))
+        packed = scene.pack(budget // left - sum(map(len, thumbnails.values())))
+        keys = {layer.name: layer.shown for layer in scene.layers}
+        cards.append(Card(scene.name, scene.note, scene.command, thumbnails, keys, packed))
+        budget -= cards[-1].nbytes
     return cards
 
 
@@ -165,6 +169,17 @@ def window(size: Sequence[int], centre: Sequence[int], side: int) -> Box:
 def deflated(values: np.ndarray) -> str:
     """Unlike a picture's, these bytes reach the script exactly in every browser."""
     return base64.b64encode(zlib.compress(values.tobytes())).decode()
+
+
+def _planes(layers: Sequence[Layer], box: Box, budget: float) -> list[Plane]:
+    """At the finest step with which they all fit."""
+    height, width = (side.stop - side.start for side in box)
+    step = math.ceil(math.sqrt(height * width / MAX_LABELS))
+    while True:
+        packed = [deflated(layer.reduced(step, box)) for layer in layers]
+        if sum(map(len, packed)) <= budget:
+            return [Plane(values=each, width=-(-width // step), step=step) for each in packed]
+        step *= 2
 
 
 def _corners(size: Sequence[int], step: int) -> list[tuple[int, int]]:

@@ -168,7 +168,8 @@ class Viewer {
     this.layer = layer;
     byId('layers').elements[layer + 1].checked = true;
     const shown = this.scene.layers[layer]?.shown ?? [];
-    byId('legend').replaceChildren(...shown.map(([name, colour]) => create('span', {}, swatch(colour), name)));
+    const entries = shown.map(([name, colour]) => create('span', {}, swatch(colour), name));
+    byId('legend').replaceChildren(...entries);
     this.redraw();
   }
 
