@@ -1,33 +1,42 @@
 """Writing `report.html` when training or a test ends."""
 
 import math
+import time
 from collections.abc import Iterator
+from itertools import takewhile
 from pathlib import Path
 
+import numpy as np
 from mmengine.hooks import Hook
 from mmengine.runner import Runner
 from mmseg.registry import HOOKS
 
+from ..datasets.samples import Data
 from ..engine.explanation import has_coefficients
+from ..engine.predictor import load
 from ..evaluation.headline import headline_of
 from ..evaluation.shape_metric import Findings
 from ..utils.choices import choices_of
+from ..utils.config_parts import InputKind, input_kind, is_for_mmdet
 from ..utils.model_format import names_model
 from ..visualization.layers import Legend
-from ..visualization.pages import explain_command
+from ..visualization.pages import command_line, explain_command
 from ..visualization.report import Curve, Report, Score
-from ..visualization.scenes import Scene, cards_of
+from ..visualization.scenes import PAGE_BYTES, Scene, cards_of
+from ..visualization.suspects import LabelCheck, SuspectList
 from .closed_form_hook import FIT_NOTE
 from .examples import predict_again
 from .result import Evaluation, RunResult, result_of, score_final_weights
 from .runner_parts import bare_model
 
-WORST_IMAGES = 6
+WORST_IMAGES, SUSPECTS = 6, 4
+# The search for suspect annotations may take this share of the run's time, or else so many seconds.
+CHECK_SHARE, CHECK_SECONDS = 0.05, 20
 
 
 @HOOKS.register_module()
 class ReportHook(Hook):
-    """Writes one page with the scores, the worst images, the curves and the plan.
+    """Writes one page with the scores, the worst images, suspect annotations and the plan.
 
     Training writes it into the work folder, and a test by itself beside its log.
 
@@ -42,6 +51,7 @@ class ReportHook(Hook):
         self.test_after_training = test_after_training
 
     def before_run(self, runner: Runner) -> None:
+        self._start = time.monotonic()
         result_of(runner)  # a Runner that is not ours starts to keep one only when asked
 
     def after_train(self, runner: Runner) -> None:
@@ -60,17 +70,24 @@ class ReportHook(Hook):
         )
         if evaluation := result.evaluation:
             report.split, report.scores = evaluation.split, _scores(evaluation)
+            if report.choices and evaluation.beats_chance:
+                seconds = max(CHECK_SHARE * (time.monotonic() - self._start), CHECK_SECONDS)
+                report.suspects = _suspects(runner, result, seconds)
             if findings := evaluation.findings:
                 report.classes, report.images = findings.classes, len(findings.per_image)
-                report.colours = legend_of(findings).colours
-                report.worst = cards_of(_worst(runner, evaluation, findings), WORST_IMAGES)
+                report.colours = _legend(findings).colours
+                spent = sum(card.nbytes for card in report.suspects.cards) if report.suspects else 0
+                count = min(WORST_IMAGES, report.images)
+                report.worst = cards_of(
+                    _worst(runner, evaluation, findings), count, PAGE_BYTES - spent
+                )
         path = Path(runner.log_dir if result.steps is None else runner.work_dir, 'report.html')
         report.write(path)
         result.report = path
         runner.logger.info(f'The report is in {path}')
 
 
-def legend_of(findings: Findings) -> Legend:
+def _legend(findings: Findings) -> Legend:
     return Legend(findings.classes.names, findings.palette, findings.ignore_index)
 
 
@@ -103,7 +120,7 @@ def _curves(runner: Runner, result: RunResult) -> dict[str, Curve]:
 
 def _worst(runner: Runner, evaluation: Evaluation, findings: Findings) -> Iterator[Scene]:
     """By IoU, and then by the number of wrong pixels."""
-    result, legend = result_of(runner), legend_of(findings)
+    result, legend = result_of(runner), _legend(findings)
     loop = runner.test_loop if evaluation.split == 'test' else runner.val_loop
     model = result.weights if result.steps is None else result.model_file
     can_explain = model and names_model(str(model)) and has_coefficients(bare_model(runner.model))
@@ -112,7 +129,7 @@ def _worst(runner: Runner, evaluation: Evaluation, findings: Findings) -> Iterat
         for index, image in enumerate(findings.per_image)
         if not math.isnan(image.scores['IoU'])
     )
-    for score, _, index in ranked[:WORST_IMAGES]:
+    for score, _, index in ranked:
         example = predict_again(runner, loop, index)
         yield Scene(
             example.name,
@@ -123,3 +140,19 @@ def _worst(runner: Runner, evaluation: Evaluation, findings: Findings) -> Iterat
             if can_explain and example.path
             else '',
         )
+
+
+def _suspects(runner: Runner, result: RunResult, seconds: float) -> SuspectList | None:
+    """Among as many training images, in a random order, as there is time for."""
+    if not result.model_file or is_for_mmdet(runner.cfg):
+        return None
+    data = getattr(runner.train_dataloader.dataset, 'data', None)
+    if not isinstance(data, Data) or input_kind(runner.cfg) is not InputKind.IMAGE:
+        return None
+    device = next(runner.model.parameters()).device
+    check = LabelCheck(load(result.model_file, str(device)), data, result.model_file)
+    shuffled = (data.train[n] for n in np.random.default_rng(0).permutation(len(data.train)))
+    deadline = time.monotonic() + seconds
+    ranked = check.rank(takewhile(lambda _: time.monotonic() < deadline, shuffled))
+    command = command_line('mmpca', 'check', data.root, '--model', result.model_file)
+    return check.listed(ranked, SUSPECTS, PAGE_BYTES // 3)._replace(command=command)

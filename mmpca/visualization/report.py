@@ -12,6 +12,7 @@ from ..utils.atomic import write_atomic
 from ..utils.choices import Choice
 from .pages import render
 from .scenes import Card
+from .suspects import SuspectList
 
 MAX_CURVE_POINTS = 200
 # A larger matrix cannot be read, so it shows the classes with the most errors.
@@ -52,6 +53,7 @@ class Report:
     classes: ClassScores | None = None
     colours: Sequence[Sequence[int]] = ()
     worst: Sequence[Card] = ()
+    suspects: SuspectList | None = None
     curves: Mapping[str, Curve] = field(default_factory=dict)
     choices: Sequence[Choice] = ()
     config: str = ''
