@@ -1,14 +1,15 @@
 """Batches of noise on which to time a model."""
 
 import functools
-from typing import Any
 
 import torch
-from mmengine.structures import InstanceData, PixelData
+from mmengine.structures import BaseDataElement, InstanceData, PixelData
 from mmseg.structures import SegDataSample
 
+Batch = dict[str, list[torch.Tensor] | list[BaseDataElement]]
 
-def noise_batch(count: int, shape: tuple[int, int, int], for_mmdet: bool, labelled: bool) -> dict:
+
+def noise_batch(count: int, shape: tuple[int, int, int], for_mmdet: bool, labelled: bool) -> Batch:
     """Images of (C, H, W). If `labelled`, each has an object in one quarter."""
     image, labels = _example(shape)
     meta = dict(img_shape=shape[1:], ori_shape=shape[1:], scale_factor=(1.0, 1.0))
@@ -17,7 +18,9 @@ def noise_batch(count: int, shape: tuple[int, int, int], for_mmdet: bool, labell
     return dict(inputs=[image] * count, data_samples=samples)
 
 
-def _segmentation_sample(meta: dict, image: torch.Tensor, labels: torch.Tensor | None) -> Any:
+def _segmentation_sample(
+    meta: dict, image: torch.Tensor, labels: torch.Tensor | None
+) -> BaseDataElement:
     sample = SegDataSample(metainfo=meta)
     if labels is not None:
         sample.gt_sem_seg = PixelData(data=labels)
@@ -25,7 +28,9 @@ def _segmentation_sample(meta: dict, image: torch.Tensor, labels: torch.Tensor |
     return sample
 
 
-def _detection_sample(meta: dict, image: torch.Tensor, labels: torch.Tensor | None) -> Any:
+def _detection_sample(
+    meta: dict, image: torch.Tensor, labels: torch.Tensor | None
+) -> BaseDataElement:
     from mmdet.structures import DetDataSample
     from mmdet.structures.mask import BitmapMasks
 

@@ -1,11 +1,11 @@
 """The models that a benchmark compares: model files, or configs with their checkpoints."""
 
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from mmengine.config import Config
 
-from ..modelfile.sources import Checkpoint, described_config, read_checkpoint
+from ..modelfile.checkpoint import Checkpoint, read_checkpoint
 from ..utils.config_files import find_config, read_config
 from ..utils.config_options import change_config
 from ..utils.errors import InputError
@@ -20,9 +20,15 @@ class Entry(NamedTuple):
     checkpoint: Checkpoint | None
     is_model_file: bool = False
 
+    @property
+    def arguments(self) -> tuple[str | Config, str | None]:
+        """The `model` and the `checkpoint` that `mmpca.test` takes for it."""
+        source = self.checkpoint.source if self.checkpoint else None
+        return (source, None) if source and self.is_model_file else (self.config, source)
+
 
 def read_entries(
-    names: list[str], checkpoints: list[str] | None, changes: dict[str, Any] | None
+    names: list[str], checkpoints: list[str] | None, changes: dict[str, object] | None
 ) -> list[Entry]:
     """`checkpoints` has one item for each of `names` that is a config."""
     count = sum(not names_model(name) for name in names)
@@ -36,7 +42,7 @@ def read_entries(
     for name in names:
         if names_model(name):
             checkpoint, path = read_checkpoint(name), Path(name).absolute()
-            config = described_config(checkpoint)
+            config = checkpoint.config()
             change_config(config, changes or {})
             run = path.with_stem(path.parent.name) if path.stem == 'model' else path
             entries.append(Entry(run, config, checkpoint, True))

@@ -4,14 +4,13 @@ import math
 import os
 from collections.abc import Callable
 from itertools import accumulate
-from typing import Any
 
 import torch
 from torch import nn
 from torch.utils.flop_counter import FlopCounterMode
 
 
-def multiply_adds(model: nn.Module, call: Callable[[], Any]) -> int:
+def multiply_adds(model: nn.Module, call: Callable[[], object]) -> int:
     """In the convolutions, matrix products and attention of `call`, which runs `model`."""
     frozen = [parameter for parameter in model.parameters() if not parameter.requires_grad]
     # With gradients to keep, attention avoids the fused kernels that the counter cannot see into.
@@ -25,7 +24,7 @@ def multiply_adds(model: nn.Module, call: Callable[[], Any]) -> int:
     return counter.get_total_flops() // 2
 
 
-def peak_bytes(model: nn.Module, call: Callable[[], Any]) -> int:
+def peak_bytes(model: nn.Module, call: Callable[[], object]) -> int:
     """The model's weights, plus the most that `call` has allocated for tensors at one time."""
     weights = sum(tensor.nbytes for tensor in (*model.parameters(), *model.buffers()))
     device = next(model.parameters()).device
@@ -42,6 +41,8 @@ def peak_bytes(model: nn.Module, call: Callable[[], Any]) -> int:
     return weights + max(accumulate(changes, initial=0))
 
 
-def _attention(query: Any, key: Any, value: Any, *args: Any, **kwargs: Any) -> int:
+def _attention(
+    query: torch.Size, key: torch.Size, value: torch.Size, *args: object, **kwargs: object
+) -> int:
     """FLOPs from the three shapes, each (N, heads, tokens, width)."""
     return 2 * math.prod(query[:-1]) * key[-2] * (query[-1] + value[-1])

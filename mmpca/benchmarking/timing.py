@@ -3,7 +3,7 @@
 import statistics
 import time
 from collections.abc import Callable, Hashable, Mapping
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import torch
 
@@ -15,7 +15,10 @@ CACHE_BOUND_SECONDS = 0.25
 
 
 def time_in_turn(
-    tasks: Mapping[Name, Callable[[], Any]], rounds: int, seconds: float, device: Any = 'cpu'
+    tasks: Mapping[Name, Callable[[], object]],
+    rounds: int,
+    seconds: float,
+    device: str | torch.device = 'cpu',
 ) -> dict[Name, float]:
     """Each task's median time in seconds, after a run to warm up.
 
@@ -38,7 +41,7 @@ def time_in_turn(
     return {name: statistics.median(times[name] or [warm_up[name]]) for name in tasks}
 
 
-def _time(task: Callable[[], Any], device: torch.device) -> float:
+def _time(task: Callable[[], object], device: torch.device) -> float:
     _wait_for(device)
     start = time.perf_counter()
     task()

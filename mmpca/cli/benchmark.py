@@ -1,13 +1,23 @@
-"""`mmpca benchmark`: the size, speed and accuracy of models, side by side."""
+"""`mmpca benchmark`: the accuracy, speed and size of models, side by side."""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..utils.errors import InputError, refuse_to_replace, writing_to
 from .options import add_device, add_out, command_parser, new_run_folder
 
+if TYPE_CHECKING:
+    from ..benchmarking.comparison import Comparison
+    from ..benchmarking.contestants import Entry
+    from ..training.result import Evaluation
+
 
 def main(arguments: list[str]) -> None:
     parser = command_parser('benchmark', __doc__)
+    parser.usage = f'{parser.prog} MODEL... [FOLDER] [options]'
     add = parser.add_argument
-    add('models', nargs='+', help='model files, configs, or names of packaged configs')
+    add('models', nargs='+', help='model files or configs; then any data set to score them on')
     add('--checkpoints', nargs='+', help='one for each config to score it, or -')
     add_out(parser, new_run_folder('benchmark'))
     add('--size', type=int, default=384, help='side of the timed image (default: 384)')
@@ -17,33 +27,101 @@ def main(arguments: list[str]) -> None:
     add('--precision', choices=('float32', 'bfloat16', 'float16'), help="default: the device's")
     add_device(parser)
     options = parser.parse_args(arguments)
-
-    from mmengine.logging import MMLogger
-
-    from ..benchmarking.contestants import read_entries
-    from ..benchmarking.speed import Contestant, Terms, run_benchmark
-    from ..benchmarking.speed_report import as_markdown, report_files, write_report
-    from ..engine.loading import usable_device
-    from ..models.precision import best_dtype
-    from ..utils.output_names import unique_stems
-
     if min(options.size, options.rounds, options.seconds) <= 0 or options.batch_size < 2:
         raise InputError(
             '--size, --rounds and --seconds must be positive, and --batch-size at least 2.'
         )
-    refuse_to_replace(*report_files(options.out))
-    device = usable_device(options.device)
+    has_folder = len(options.models) > 1 and Path(options.models[-1]).is_dir()
+    options.folder = options.models.pop() if has_folder else None
+
+    from ..api.running import start_log
+    from ..benchmarking.contestants import read_entries
+    from ..benchmarking.results import Results, result_files
+    from ..benchmarking.speed import Contestant, Terms, measure_costs
+    from ..utils.devices import choose_device
+    from ..utils.output_names import unique_stems
+    from ..utils.precision import best_dtype
+
+    refuse_to_replace(*result_files(options.out))
+    device = choose_device(options.device)
     precision = options.precision or str(best_dtype(device)).removeprefix('torch.')
     terms = Terms(
         str(device), precision, options.size, options.batch_size, options.rounds, options.seconds
     )
-    MMLogger.get_instance('benchmark', log_level='ERROR')
-    entries = read_entries(options.models, options.checkpoints, options.cfg_options)
-    names = unique_stems([entry.path for entry in entries])
-    contestants = {name: Contestant(each, terms) for name, each in zip(names, entries, strict=True)}
+    start_log('ERROR')
+    found = read_entries(options.models, options.checkpoints, options.cfg_options)
+    entries = dict(zip(unique_stems([entry.path for entry in found]), found, strict=True))
+    contestants = {name: Contestant(entry, terms) for name, entry in entries.items()}
     with writing_to(options.out):
         options.out.mkdir(parents=True, exist_ok=True)
-    results = run_benchmark(contestants, terms)
-    print(as_markdown(results))
+    comparison = _compare(entries, options)
+    tests = {}
+    for name, entry in entries.items():
+        try:
+            tests[name] = _test(name, entry, options)
+        except InputError as error:
+            if comparison is None:
+                raise
+            print(f'{name} has no score of its own. {error}')  # it may lack a class of the other
+    start_log('ERROR')
+    results = Results(terms, entries, measure_costs(contestants, terms), tests, comparison)
+    print(f'\n{results.as_markdown()}')
+    if comparison:
+        print(comparison.conclusion)
     with writing_to(options.out):
-        print('Wrote', *write_report(results, options.out))
+        print('Wrote', *results.write(options.out))
+
+
+def _test(name: str, entry: 'Entry', options: argparse.Namespace) -> 'Evaluation | None':
+    """By `mmpca test` itself, so that the two cannot disagree."""
+    from ..api.testing import test
+
+    if entry.checkpoint is None or not _has_data(entry, options):
+        return None
+    changes = dict(options.cfg_options or {}) if entry.is_model_file else {}
+    if options.precision:
+        hook = dict(type='mmseg.PrecisionHook', precision=options.precision)
+        changes['default_hooks.precision'] = hook
+    model, checkpoint = entry.arguments
+    print(f'\nTesting {name}')
+    place = dict(work_dir=options.out / name, device=options.device)
+    return test(model, options.folder, checkpoint=checkpoint, cfg_options=changes, **place).test
+
+
+def _has_data(entry: 'Entry', options: argparse.Namespace) -> bool:
+    from ..training.testing import has_test_data
+
+    if entry.checkpoint is None:
+        return False
+    is_known = options.folder or not entry.is_model_file
+    return bool(is_known or has_test_data(Path(entry.checkpoint.source)))
+
+
+def _compare(entries: dict[str, 'Entry'], options: argparse.Namespace) -> 'Comparison | None':
+    """Two trained models, on the images of the one with more classes, or else of the second."""
+    from ..api.model_data import data_as_trained
+    from ..benchmarking.comparison import Comparison
+    from ..datasets.seen_images import unseen
+    from ..engine.predictor import Predictor
+    from ..training.testing import is_folder_of_run
+
+    weights = {name: entry.checkpoint for name, entry in entries.items() if entry.checkpoint}
+    if len(weights) != 2:
+        return None
+    try:
+        predictors = {n: Predictor(entries[n].config, weights[n], options.device) for n in weights}
+        sources = [name for name in weights if _has_data(entries[name], options)]
+        if not sources:
+            raise InputError('Give the folder of a data set after the models.')
+        source = max(reversed(sources), key=lambda name: len(predictors[name].classes))
+        data = data_as_trained(*entries[source].arguments, options.folder, {})
+        if any(set(each.classes) - set(data.classes) for each in predictors.values()):
+            raise InputError(f'Their classes are not all in {data.root}.')
+        is_new = options.folder and not is_folder_of_run(data.root, Path(weights[source].source))
+        samples = data.split('all' if is_new and not data.is_split else 'test')
+        for each in weights.values():
+            samples = [samples[index] for index in unseen(data, samples, each.dataset_meta)]
+        return Comparison(predictors, data, samples)
+    except InputError as error:
+        print(f'The two models are not compared class by class. {error}')
+        return None

@@ -12,7 +12,7 @@ MARKERS = 'osD^vP*X<>'
 class Point(NamedTuple):
     name: str
     latency_ms: float
-    iou: float
+    score: float
 
 
 def unbeaten(points: Sequence[Point]) -> list[Point]:
@@ -21,21 +21,23 @@ def unbeaten(points: Sequence[Point]) -> list[Point]:
         point
         for point in points
         if not any(
-            other.latency_ms < point.latency_ms and other.iou > point.iou for other in points
+            other.latency_ms < point.latency_ms and other.score > point.score for other in points
         )
     ]
     return sorted(best, key=lambda point: point.latency_ms)
 
 
-def frontier_figure(points: Sequence[Point], title: str) -> Figure:
+def frontier_figure(points: Sequence[Point], score: str, title: str) -> Figure:
     figure = Figure(figsize=(9, 4.5), dpi=110, layout='constrained')
-    axes = figure.add_subplot(xscale='log', xlabel='Latency at batch 1 (ms)', ylabel='Test IoU')
-    _, latencies, overlaps = zip(*unbeaten(points), strict=True)
-    axes.step(latencies, overlaps, where='post', color='0.7', zorder=1)
+    axes = figure.add_subplot(
+        xscale='log', xlabel='Latency at batch 1 (ms)', ylabel=f'Test {score}'
+    )
+    _, latencies, scores = zip(*unbeaten(points), strict=True)
+    axes.step(latencies, scores, where='post', color='0.7', zorder=1)
     # A legend, because labels beside the points collide just where the race is closest.
-    ranked = sorted(points, key=lambda point: -point.iou)
+    ranked = sorted(points, key=lambda point: -point.score)
     marks = [
-        axes.scatter(point.latency_ms, point.iou, 60, marker=MARKERS[(rank + rank // 10) % 10])
+        axes.scatter(point.latency_ms, point.score, 60, marker=MARKERS[(rank + rank // 10) % 10])
         for rank, point in enumerate(ranked)
     ]
     names = [literal(point.name) for point in ranked]

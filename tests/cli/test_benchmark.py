@@ -3,10 +3,12 @@ import shutil
 from pathlib import Path
 
 import pytest
+import safetensors.torch
 import torch
 from PIL import Image
 from support import ALL_CONFIGS, REPOSITORY
 
+import mmpca
 from mmpca.benchmarking import timing
 from mmpca.benchmarking.footprint import multiply_adds, peak_bytes
 from mmpca.cli import main
@@ -22,7 +24,9 @@ def test_the_report_has_every_measure_and_the_scores_of_mmpca_test(trained, devi
     command = ['benchmark', odd_name, pidnet, '--checkpoints', trained.checkpoint, '-']
     main([*command, *QUICK, '--device', device, '--precision', 'float32'])
     ours, peer = json.loads(Path('out/benchmark.json').read_text())['models']
-    assert ours['scores'] == pytest.approx(trained.scores, abs=2e-3) and peer['scores'] == {}
+    expected = {key: value for key, value in trained.scores.items() if 'time' not in key}
+    assert ours['scores'] == pytest.approx(expected, abs=2e-3 * (device != 'cpu'))
+    assert peer['scores'] == {}
     assert peer['parameters_m'] == pytest.approx(7.7, abs=0.1)
     assert peer['gflops'] > ours['gflops'] > 0
     assert peer['peak_memory_mib'] > 7.6e6 * 4 / 2**20 > ours['peak_memory_mib']
@@ -32,6 +36,25 @@ def test_the_report_has_every_measure_and_the_scores_of_mmpca_test(trained, devi
     assert Image.open('out/benchmark.png').width > 500
     with pytest.raises(SystemExit, match='exists'):
         main([*command, *QUICK])
+
+
+def test_two_models_are_compared_on_the_images_that_neither_has_seen(trained, shape_folder, capsys):
+    good = shutil.copy(Path(trained.config).with_name('model.safetensors'), 'good.safetensors')
+    with safetensors.safe_open(good, 'pt') as file:
+        weights, metadata = safetensors.torch.load_file(good), file.metadata()
+    weights['decode_head.conv_seg.bias'][0] -= 4
+    safetensors.torch.save_file(weights, 'shy.safetensors', metadata)
+    shutil.copytree(shape_folder, 'data', ignore=shutil.ignore_patterns('*.txt'))
+    main(['benchmark', 'shy.safetensors', good, 'data', *QUICK])
+    results, tested = json.loads(Path('out/benchmark.json').read_text()), mmpca.test(good, 'data')
+    compared = results['comparison']
+    assert results['models'][1]['scores'] == tested.scores
+    assert compared['images'] == len(tested.test.findings.per_image) == len(trained.test_pairs)
+    for row, key in zip(results['models'], ('first', 'second'), strict=True):
+        assert compared['classes']['foreground'][key] == row['scores']['ClassIoU']
+    console = capsys.readouterr().out
+    assert 'good is better than shy' in console and '| Model | ClassIoU | IoU |' in console
+    assert Path('out/benchmark.html').read_text('utf-8').count('only good right</span>') == 4
 
 
 def test_checkpoints_must_pair_with_configs(trained):
