@@ -10,8 +10,9 @@ import os
 import shutil
 import statistics
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import reduce
+from itertools import chain
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -28,75 +29,56 @@ from PIL import Image
 from mmpca.datasets.samples import Data, Sample
 from mmpca.datasets.transforms import own_pipeline
 from mmpca.engine.loading import build_model
-from mmpca.engine.suggestions import most_typical
 from mmpca.evaluation import ShapeIoUMetric
-from mmpca.models.precision import tune_model
-from mmpca.models.scores import Scores
-from mmpca.planning.instant import plan_instant
-from mmpca.planning.presets import PRESETS
+from mmpca.planning.instant import PATCH, plan_instant
+from mmpca.planning.options import PlanOptions
 from mmpca.planning.semantic import plan_semantic
 from mmpca.planning.teacher import label_with
-from mmpca.training import views
+from mmpca.shape.scores import Scores
+from mmpca.training import views as features
 from mmpca.training.closed_form import View, fit_head
 from mmpca.training.ridge import RidgeSums
+from mmpca.utils.devices import choose_device
+from mmpca.utils.precision import tune_model
 from mmpca.utils.tables import markdown_table
 
 SETS = ('horses', 'kvasir', 'carvana', 'camvid')
 UNET_STEPS, UNET_VALIDATED = 300, 10
-# `--chosen` takes so many images from a random pool, at the smaller scale.
-CHOSEN, POOL = 10, 60
 # Every row scores the same test images, so their features must stay in the cache.
-views.CACHE_BYTES = 2**34
+features.CACHE_BYTES = 2**34
+
+# From a view to its logits.
+Probe = Callable[[View], torch.Tensor]
 
 
 class Instant:
     """The preset's planned network, with the features of any of the data's images."""
 
     def __init__(self, data: Data, samples: list[Sample]) -> None:
-        plan = plan_instant(dataclasses.replace(data, samples=samples), {})
-        self.config, self.data = presets.config_from(plan.text()), data
+        plan = plan_instant(dataclasses.replace(data, samples=samples), {}, choose_device())
+        self.config, self.data = plan.config(), data
         self.model = build_model(self.config, None)
         self.model.init_weights()
         tune_model(self.model)
-        self.head, self.cache = self.model.eval().decode_head, views.FeatureCache(self.model)
+        self.head, self.cache = self.model.eval().decode_head, features.FeatureCache(self.model)
 
-    def views(self, samples: list[Sample], training: bool = False) -> Iterator[Any]:
+    def views(self, samples: list[Sample], training: bool = False) -> Iterator[Sequence[View]]:
         pipeline = Compose(own_pipeline(self.config.train_pipeline))
         packed: Any = (pipeline(each.info()) for each in samples)
         mirror = training and self.config.custom_hooks[0].mirror
-        return views.views_of(self.model, packed, mirror, self.cache)
+        return features.views_of(self.model, packed, mirror, self.cache)
 
     def logits(self, view: View) -> torch.Tensor:
         inputs = view.features.float().permute(2, 0, 1)[None], view.image[None]
         return self.head(inputs, view.image.shape[1:])[0]
 
-    def probe(self, samples: list[Sample], penalty: int) -> Any:
-        """From a view to logits: each class's share of each patch, enlarged bilinearly."""
-        side, count = self.head.basis.patch_size, self.head.num_classes
-
-        def sums(view: View) -> RidgeSums:
-            planes = torch.from_numpy(view.labels) == torch.arange(count)[:, None, None]
-            shares = F.avg_pool2d(planes.float(), side, ceil_mode=True).flatten(1).T
-            weights = shares.sum(1)
-            targets = shares / weights[:, None].clamp(min=1e-6)
-            return RidgeSums.of(view.features.flatten(0, 1), targets, weights)
-
-        total = reduce(RidgeSums.plus, (sums(v) for i in self.views(samples, True) for v in i))
-        layer = total.solve(penalty * total.variance)
-
-        def logits(view: View) -> torch.Tensor:
-            coarse = F.linear(view.features.float(), *layer).permute(2, 0, 1)
-            return F.interpolate(coarse[None], scale_factor=side, mode='bilinear')[0]
-
-        return logits
-
     @torch.no_grad()
-    def scores(self, methods: dict[str, Any], samples: list[Sample]) -> dict[str, float]:
+    def scores(self, methods: dict[str, Probe], samples: list[Sample]) -> dict[str, float]:
         """IoU, or for several classes mIoU, at the masks' own resolution."""
         metrics = {name: ShapeIoUMetric() for name in methods}
         for sample, [view] in zip(samples, self.views(samples), strict=True):
             for name, method in methods.items():
-                labels = Scores(method(view), view.labels.shape).labels(sample.size, by_area=True)
+                labels = Scores(method(view).numpy(), view.labels.shape).labels(sample.size)
                 metrics[name].dataset_meta = dict(classes=self.data.classes)
                 result = dict(sample.info(), pred_sem_seg=dict(data=torch.from_numpy(labels)))
                 metrics[name].process({}, [result])
@@ -104,10 +86,31 @@ class Instant:
         return {name: round(m.compute_metrics(m.results)[key], 4) for name, m in metrics.items()}
 
 
-def instant_row(data: Data, samples: list[Sample]) -> dict[str, Any]:
+def linear_probe(views: Iterable[View], num_classes: int, penalty: int) -> Probe:
+    """It predicts each class's share of each patch, which is then enlarged bilinearly."""
+
+    def sums(view: View) -> RidgeSums:
+        planes = torch.from_numpy(view.labels) == torch.arange(num_classes)[:, None, None]
+        shares = F.avg_pool2d(planes.float(), PATCH, ceil_mode=True).flatten(1).T
+        weights = shares.sum(1)
+        targets = shares / weights[:, None].clamp(min=1e-6)
+        return RidgeSums.of(view.features.flatten(0, 1), targets, weights)
+
+    total = reduce(RidgeSums.plus, map(sums, views))
+    layer = total.solve(penalty * total.variance)
+
+    def logits(view: View) -> torch.Tensor:
+        coarse = F.linear(view.features.float(), *layer).permute(2, 0, 1)
+        return F.interpolate(coarse[None], scale_factor=PATCH, mode='bilinear')[0]
+
+    return logits
+
+
+def instant_row(data: Data, samples: list[Sample]) -> dict[str, object]:
     instant = Instant(data, samples)
     fit = fit_head(instant.head, instant.views(samples, training=True))
-    methods = dict(instant=instant.logits, probe=instant.probe(samples, fit.penalty))
+    seen = chain.from_iterable(instant.views(samples, training=True))
+    methods = dict(instant=instant.logits, probe=linear_probe(seen, len(data.classes), fit.penalty))
     scale = instant.config.train_pipeline[2].size
     return instant.scores(methods, data.test) | dict(left_out=fit.score, scale=scale)
 
@@ -156,31 +159,18 @@ def taught_row(data: Data, samples: list[Sample]) -> dict[str, Any]:
         (root / 'test.txt').write_text(''.join(f'{each.path.stem}\n' for each in data.test))
         options: dict[str, Any] = dict(partly_labelled=True)
         few = mmpca.read_data(root, **options)
-        config = presets.config_from(plan_instant(few, options).text())
+        config = plan_instant(few, options, choose_device()).config()
         config.update(test_cfg=None, test_dataloader=None, test_evaluator=None)
         presets.run(config, work / 'teacher')
         labels = label_with(str(work / 'teacher/model.safetensors'), few, work)
-        plan = plan_semantic(few, options, PRESETS['fast'], model_labels=labels)
-        stopwatch = presets.run(presets.config_from(plan.text()), work / 'taught')
+        plan = plan_semantic(few, PlanOptions(data=options), choose_device(), labels)
+        stopwatch = presets.run(plan.config(), work / 'taught')
     score = stopwatch.scores.get('mIoU', stopwatch.scores['IoU'])
     return dict(taught=score, taught_seconds=round(stopwatch.seconds))
 
 
-def chosen_row(data: Data, draw: int) -> dict[str, float]:
-    order = np.random.default_rng(0).permutation(len(data.train))[: 2 * POOL]
-    pool = [data.train[index] for index in np.random.default_rng(draw).permutation(order)[:POOL]]
-    instant = Instant(data, pool[:1])
-    row: dict[str, float] = {}
-    summaries = (view.features.float().mean((0, 1)) for [view] in instant.views(pool))
-    typical = [pool[index] for index in most_typical(summaries, CHOSEN)]
-    for name, samples in ('suggested', typical), ('random', pool[:CHOSEN]):
-        fit_head(instant.head, instant.views(samples))
-        row |= instant.scores({name: instant.logits}, data.test)
-    return row
-
-
 def table(results: dict[str, Any]) -> str:
-    columns = ('instant', 'left_out', 'probe', 'unet', 'taught', 'suggested', 'random')
+    columns = ('instant', 'left_out', 'probe', 'unet', 'taught')
     rows = []
     for name, runs in results.items():
         for count in dict.fromkeys(key.partition('/')[0] for key in runs):
@@ -201,12 +191,17 @@ def main() -> None:
     add('--unet', action='store_true', help='also train U-Net on the same labels')
     add('--taught', action='store_true', help='also teach `fast` from them')
     add('--timed', action='store_true', help='also time the fit, and a refit with one more label')
-    add('--chosen', action='store_true', help='compare suggested images with random ones')
     add('--results', type=Path, default=Path(__file__).with_suffix('.json'))
     options = parser.parse_args()
     init_default_scope('mmseg')
 
-    def run(name: str, key: str, column: str, task: Any, *arguments: Any) -> None:
+    def run(
+        name: str,
+        key: str,
+        column: str,
+        task: Callable[..., Mapping[str, object]],
+        *arguments: object,
+    ) -> None:
         if column not in presets.read_results(options.results).get(name, {}).get(key, {}):
             presets.record(options.results, name, key, task(*arguments))
 
@@ -226,8 +221,6 @@ def main() -> None:
                     run(name, key, 'taught', taught_row, data, samples)
                 if options.timed:
                     run(name, key, 'fit_seconds', timed_row, data, samples, data.train[order[size]])
-        for draw in range(options.draws * options.chosen):
-            run(name, f'{CHOSEN}/{draw}', 'suggested', chosen_row, data, draw)
     print(table(presets.read_results(options.results)))
 
 

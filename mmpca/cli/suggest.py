@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ..utils.errors import InputError, writing_to
-from .model_source import command_model, require_semantic
+from .model_source import add_scale, command_predictor
 from .options import add_device, add_model, add_out, command_parser
 
 
@@ -12,33 +12,28 @@ def main(arguments: list[str]) -> None:
     add_model(parser, 'IMAGES_OR_FOLDERS...')
     parser.add_argument('-n', '--count', type=int, default=10, help='default: %(default)s')
     add_out(parser, 'suggestions')
+    add_scale(parser)
     add_device(parser)
     options = parser.parse_intermixed_args(arguments)
     if options.count < 1:
         raise InputError(f'--count must be 1 or more, not {options.count}.')
-    config, checkpoint, words = command_model(options.words, options.cfg_options, 'the images')
-    require_semantic(config)
+    predictor, words = command_predictor(options)
 
     from ..engine.image_files import fail_if_skipped, find_images
-    from ..engine.predictor import Predictor
-    from ..engine.suggestions import most_typical, summary_of
+    from ..engine.outputs.prediction_files import PredictionFiles
+    from ..engine.suggestions import candidate_of, most_uncertain
     from ..utils.progress import progress
-    from ..visualization.prediction_files import PredictionFiles
 
-    paths, summaries, failures = find_images(list(map(Path, words))), {}, []
-    predictor = Predictor(config, checkpoint, options.device)
-    for path in progress(paths, 'Comparing', len(paths)):
+    paths, candidates, failures = find_images(list(map(Path, words))), [], []
+    for path in progress(paths, 'Ranking', len(paths)):
         try:
-            summaries[path] = summary_of(predictor, path)
+            candidates.append(candidate_of(predictor, path))
         except InputError as error:
             failures.append(str(error))
-    if summaries:
-        chosen = [
-            list(summaries)[index] for index in most_typical(summaries.values(), options.count)
-        ]
+    if chosen := most_uncertain(candidates, options.count, predictor.spec.image_fingerprints):
         files = PredictionFiles(predictor, chosen, options.out, ('labelme', 'coco', 'overlays'))
         with writing_to(options.out):
             failures += files.write_all()
-        print('Label these next, in this order:', *chosen, sep='\n')
+        print('The model is least sure of these. Label them next:', *chosen, sep='\n')
         print(f'Their model-labelled masks, to correct in LabelMe or CVAT, are in {options.out}.')
-    fail_if_skipped(failures, len(paths), 'photos')
+    fail_if_skipped(failures, len(paths), 'images')

@@ -1,43 +1,55 @@
-"""Choosing the unlabelled images that best represent their folder."""
+"""Choosing the unlabelled images that a model is least sure of."""
 
-from collections.abc import Iterable
+import hashlib
+from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-import torch
-import torch.nn.functional as F
 
-from ..datasets.images import read_pixels
-from ..models.inference import network_input
-from ..models.precision import autocast
-from .inputs import middle_of
+from ..datasets.fingerprints import find_copies, fingerprint_of
+from ..datasets.images import read_header, read_image
 from .predictor import Predictor
 
-# Of a larger image, the middle stands for it.
-MAX_SIDE = 768
-# Each image is compared with at most this many, so that time grows only with their number.
-MAX_COVERED = 2000
+# An image is judged by this share of its pixels, the most doubtful ones.
+DOUBTFUL_SHARE = 0.2
 
 
-@torch.no_grad()
-def summary_of(predictor: Predictor, path: Path) -> torch.Tensor:
-    """The mean of the backbone's deepest features."""
-    image = predictor.scaled_input(read_pixels(path, predictor.coding.pages_of(path)[0]), path)
-    middle = torch.from_numpy(middle_of(image, MAX_SIDE)[None])
-    with autocast(predictor.model):
-        levels = predictor.model.extract_feat(network_input(predictor.model, middle))
-    return max(levels, key=lambda level: level.shape[1]).float().mean((0, 2, 3)).cpu()
+class Candidate(NamedTuple):
+    path: Path
+    uncertainty: float
+    fingerprint: str
 
 
-def most_typical(summaries: Iterable[torch.Tensor], count: int) -> list[int]:
-    """Each next image is the one that best stands for those that the earlier ones do not."""
-    points = torch.stack(list(summaries))
-    points = F.normalize(points - points.mean(0))
-    likeness = points @ points[:: -(-len(points) // MAX_COVERED)].T
-    covered, chosen = torch.full_like(likeness[0], -1), []  # type: ignore[var-annotated]
-    for _ in range(min(count, len(points))):
-        gains = (likeness - covered).clamp_(min=0).sum(1)
-        gains[chosen] = -np.inf
-        chosen.append(int(gains.argmax()))
-        covered = torch.maximum(covered, likeness[chosen[-1]])
-    return chosen
+def uncertainty(confidence: np.ndarray) -> float:
+    """From 0 to 1, for a map of the predicted class's probability, which is NaN without data."""
+    values = np.nan_to_num(confidence[::3, ::3], nan=1).ravel()
+    count = int(DOUBTFUL_SHARE * values.size)
+    return 1 - float(np.partition(values, count)[: count + 1].mean())
+
+
+def candidate_of(predictor: Predictor, path: Path) -> Candidate:
+    """The first slice of a stack stands for it."""
+    image = read_image(path, predictor.coding.pages_of(path)[0])
+    [inferred] = predictor.infer([predictor.prepare(image, path, header=read_header(path))])
+    digest = hashlib.sha256(image.pixels.tobytes()).hexdigest()
+    doubt = uncertainty(predictor.finish(inferred).confidence)
+    return Candidate(path, doubt, fingerprint_of(image.pixels, digest))
+
+
+def most_uncertain(candidates: Sequence[Candidate], count: int, known: Sequence[str]) -> list[Path]:
+    """An image comes last if it looks like one that is chosen, or that the model was trained on.
+
+    `known` holds the fingerprints of the latter. Without this, one video would fill the list.
+    """
+    ranked = sorted(candidates, key=lambda each: -each.uncertainty)
+    left, chosen = _unlike(ranked, known), []
+    while left and len(chosen) < count:
+        chosen.append(left[0].path)
+        left = _unlike(left[1:], [left[0].fingerprint])
+    return list(dict.fromkeys([*chosen, *(each.path for each in ranked)]))[:count]
+
+
+def _unlike(candidates: Sequence[Candidate], fingerprints: Sequence[str]) -> list[Candidate]:
+    copies = find_copies([each.fingerprint for each in candidates], fingerprints)
+    return [each for each, copy in zip(candidates, copies, strict=True) if copy is None]

@@ -19,9 +19,9 @@ from support import make_runner, train
 import mmpca
 from mmpca.cli import main
 from mmpca.datasets.folder import MaskFolderDataset
-from mmpca.engine.suggestions import most_typical
-from mmpca.models.precision import dtype_of
+from mmpca.engine.suggestions import candidate_of, most_uncertain
 from mmpca.planning import instant
+from mmpca.utils.precision import dtype_of
 
 # The tests download nothing. Even random features tell these colours apart.
 TINY_VIT = dict(
@@ -57,7 +57,7 @@ def run(tmp_path_factory):
 
 def test_one_pass_gives_a_model_its_score_and_its_report(run):
     left_out = float(re.search(r'on 5 images.*IoU of ([\d.]+\d)', run.console)[1])
-    tested = float(re.search(r'Test: IoU ([\d.]+)', run.console)[1])
+    tested = float(re.search(r'Test: ClassIoU ([\d.]+)', run.console)[1])
     assert tested > 0.7 and left_out == pytest.approx(tested, abs=0.12)
     assert float(re.search(r'lowest is ([\d.]+), for [2-6].jpg', run.console)[1]) < left_out
     assert 'Leaving out 5' in (run.folder / 'report.html').read_text('utf-8')
@@ -77,12 +77,12 @@ def test_the_other_commands_work_on_it(run, capsys):
 
 def test_the_trial_of_scales_and_the_fit_both_use_the_fast_precision(run, monkeypatch):
     used = set()
-    monkeypatch.setattr('mmpca.models.precision.best_dtype', lambda device: torch.bfloat16)
+    monkeypatch.setattr('mmpca.utils.precision.best_dtype', lambda device: torch.bfloat16)
     monkeypatch.setattr('mmpca.training.views.dtype_of', lambda model: used.add(dtype_of(model)))
     with tiny_preset() as console:
         main(['train', str(run.root), '--preset', 'instant'])
     assert used == {torch.bfloat16}
-    assert float(re.search(r'Test: IoU ([\d.]+)', console.getvalue())[1]) > 0.7
+    assert float(re.search(r'Test: ClassIoU ([\d.]+)', console.getvalue())[1]) > 0.7
 
 
 def test_the_plan_names_the_better_preset_for_fine_lines():
@@ -114,10 +114,16 @@ def test_suggest_drafts_masks_that_read_back(run, capsys):
     assert len(json.loads(Path('out/coco/annotations.json').read_text())['images']) == 3
 
 
-def test_the_suggestions_cover_each_kind_of_image_the_commonest_first():
-    kinds = [0] * 3 + [1] * 9 + [2] * 5
-    summaries = torch.eye(3)[kinds] + torch.randn(17, 3) / 100
-    assert [kinds[index] for index in most_typical(summaries, 3)] == [1, 2, 0]
+def test_the_most_doubtful_images_are_suggested_but_no_copies(run):
+    image = Image.open(run.root / 'images/8.jpg')
+    faint = Image.blend(image, Image.new('RGB', image.size, (40, 60, 50)), 0.55)
+    faint.save('faint.png')
+    faint.save('copy.png')
+    predictor, trained_on = mmpca.load(run.model), run.root / 'images/2.jpg'
+    paths = [trained_on, run.root / 'images/9.jpg', Path('faint.png'), Path('copy.png')]
+    candidates = [candidate_of(predictor, path) for path in paths]
+    chosen = most_uncertain(candidates, 3, predictor.spec.image_fingerprints)
+    assert chosen == [paths[2], paths[1], paths[3]]
 
 
 def test_a_teacher_labels_the_unlabelled_images_but_no_test_image(run):
