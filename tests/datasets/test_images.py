@@ -14,6 +14,7 @@ from mmengine.dataset import pseudo_collate
 from mmseg.apis import inference_model
 from PIL import Image
 from support import make_runner, noise_photo, save, tiny_config, train
+from timm.models import adapt_input_conv
 
 from mmpca import InputError
 from mmpca.datasets import JitterColour, MaskFolderDataset, RandomWindow, ResizeLongSide
@@ -21,7 +22,6 @@ from mmpca.datasets.image_coding import ImageCoding
 from mmpca.datasets.images import Raster, photo_size, read_photo, read_pixels
 from mmpca.datasets.preflight import fit_config_to_data, fit_config_to_model
 from mmpca.datasets.reading import read_data
-from mmpca.models.backbones import weights_for_channels
 
 LOAD = [dict(type='LoadImageFromFile'), dict(type='LoadMask')]
 
@@ -175,12 +175,6 @@ def test_transforms_treat_every_band_alike(bands):
     assert np.corrcoef(jittered[:, :, -1].ravel(), sample['img'][:, :, 0].ravel())[0, 1] > 0.9
 
 
-@given(bands=st.integers(1, 16))
-def test_an_adapted_first_layer_answers_a_grey_image_as_before(bands):
-    weight = torch.randn(4, 3, 3, 3)
-    assert torch.allclose(weights_for_channels(weight, bands).sum(1), weight.sum(1), atol=1e-5)
-
-
 def test_six_bands_and_three_classes_train_and_test_with_no_option(tmp_path):
     root = tiff_folder(tmp_path / 'data', lambda index: bands_of_scene(index, 6))
     pretrained = torch.randn(8, 3, 7, 7)
@@ -194,8 +188,8 @@ def test_six_bands_and_three_classes_train_and_test_with_no_option(tmp_path):
     fit_config_to_data(config)
     runner = train(config)
     first = runner.model.backbone.conv1.weight
-    assert torch.allclose(first, weights_for_channels(pretrained, 6), atol=0.05)
-    assert not torch.equal(first, weights_for_channels(pretrained, 6))
+    assert torch.allclose(first, adapt_input_conv(6, pretrained), atol=0.05)
+    assert not torch.equal(first, adapt_input_conv(6, pretrained))
     meta = torch.load('run/epoch_1.pth')['meta']['dataset_meta']
     assert ImageCoding(**meta['photo_coding']) == read_data(root).photo_coding
     runner.model.cfg = config
