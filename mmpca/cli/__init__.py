@@ -48,9 +48,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if arguments is None:
         _set_up_process()
     arguments = list(sys.argv[1:] if arguments is None else arguments)
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):  # a Windows code page lacks most characters
-            stream.reconfigure(errors='backslashreplace')
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.encoding != 'utf-8':
+        sys.stdout.reconfigure(errors='backslashreplace')  # a code page lacks most characters
     command = _parser().parse_args(arguments[:1]).command
     try:
         module = importlib.import_module(f'{__name__}.{command}'.replace('-', '_'))

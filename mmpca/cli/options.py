@@ -85,7 +85,7 @@ def keywords_of(options: argparse.Namespace) -> dict[str, Any]:
 
 def print_source(text: str) -> None:
     """Python reads a file as UTF-8, whatever the code page of the shell that redirected it."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.encoding != 'utf-8':
         sys.stdout.reconfigure(encoding='utf-8', errors=sys.stdout.errors)
     print(text, end='')
 
