@@ -300,7 +300,7 @@ def _samples(
             Sample(
                 item.photo, item.mask or item.sources[0], item.name, item.split or 'train',
                 page if len(slices) > 1 else None, (image.size[0], image.size[1]), group.name,
-                (image.digest,), labelled.coding, pixels, labelled.regions, labelled.order,
+                labelled.coding, pixels, labelled.regions, labelled.order,
                 item.object_mask, image.fingerprint, group.copies, image.brightness,
             )
         )  # fmt: skip

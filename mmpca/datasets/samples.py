@@ -36,7 +36,6 @@ class Sample:
         page: Which slice of the file it is, or None if the file is one image.
         size: The image's upright (height, width).
         group: The same for images that look nearly alike or have one source, and for a stack.
-        copy_keys: What it shares with its copies in other data sets.
         class_pixels: How many pixels each class has, at the mask's own resolution.
         regions: Its shapes, if it has no mask file, and `order` their indices from the bottom.
         fingerprint: Recognises the image and its near copies in other data.
@@ -51,9 +50,8 @@ class Sample:
     page: int | None
     size: tuple[int, int]
     group: str
-    copy_keys: Sequence[str] = ()
-    coding: MaskCoding = field(default_factory=lambda: MaskCoding('ids'))
-    class_pixels: Sequence[int] = ()
+    coding: MaskCoding
+    class_pixels: Sequence[int]
     regions: Sequence[Region] | None = None
     order: Sequence[int] = ()
     object_file: str | None = None

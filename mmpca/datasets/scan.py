@@ -18,6 +18,7 @@ SUFFIXES = (
     '.avif', '.bmp', '.gif', '.heic', '.heif', '.jfif', '.jp2', '.jpeg', '.jpg', '.pgm', '.png',
     '.ppm', '.tif', '.tiff', '.webp',
 )  # fmt: skip
+LOSSY = ('.jpg', '.jpeg', '.jfif', '.heic')
 OTHER_FORMATS = {
     'a NIfTI volume': ('.nii', '.nii.gz'),
     'a DICOM file': ('.dcm', '.dicom'),

@@ -185,6 +185,8 @@ def test_annotation_files_that_are_not_read_are_named(tmp_path):
     shutil.copy(tmp_path / 'annotations/instances_val.json', tmp_path / 'stuff_val.json')
     [line] = read_data(tmp_path).problems
     assert 'stuff_val.json' in line and 'ann_file' in line
+    write_labelme(tmp_path)
+    assert 'as COCO JSON, and not from train/s0.json' in read_data(tmp_path).problems[1]
 
 
 def with_cvat_shapes(root, shapes):

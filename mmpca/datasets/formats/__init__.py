@@ -4,8 +4,9 @@ from typing import NoReturn
 
 from ...utils.errors import InputError, first_few
 from ...utils.output_folder import RECORD
+from ..scan import base_name, parent_of, role_of
 from . import coco, exports, folders, label_studio, labelme, voc, yolo
-from .listing import Listing, Search
+from .listing import Listing, Search, mentions
 
 # Mask files come before the shapes that they may have been made from.
 FINDERS = (
@@ -34,11 +35,7 @@ def find_listing(search: Search) -> Listing:
     # The panoptic format's PNG files would pass for masks.
     for find in (exports.find,) if coco.PANOPTIC in formats.values() else FINDERS:
         if listing := find(search):
-            used = {item.sources[-1] for item in listing.items if item.sources}
-            search.problems.warn(
-                '{n} annotation file[ is|s are] not read: {}. To read one, set ann_file.',
-                *(file for file, kind in formats.items() if kind and scan.path(file) not in used),
-            )
+            _report_unread(search, listing, [file for file, kind in formats.items() if kind])
             return listing
     # Predictions serve as masks only where there is nothing else.
     if (scan.root / 'masks' / RECORD).exists():
@@ -46,6 +43,20 @@ def find_listing(search: Search) -> Listing:
     if scan.add('coco', '.json') or scan.add('labelme', '.json'):
         return find_listing(search)
     _give_up(search)
+
+
+def _report_unread(search: Search, listing: Listing, export_files: list[str]) -> None:
+    """The annotations in other formats, which may be newer than those that are read."""
+    scan, used = search.scan, {source for item in listing.items for source in item.sources}
+    search.problems.warn(
+        '{n} annotation file[ is|s are] not read: {}. To read one, set ann_file.',
+        *(file for file in export_files if scan.path(file) not in used),
+    )
+    stems = {base_name(item.name) for item in listing.items}
+    own = [f for f in scan.with_suffix('.json', '.txt') if base_name(f).rpartition('.')[0] in stems]
+    own = [file for file in own if scan.path(file) not in used]
+    if own and (role_of(parent_of(own[0])) == 'mask' or mentions(scan.path(own[0]), '"shapes"')):
+        search.problems.warn(f'The data is read as {listing.format}, and not from {{}}.', *own)
 
 
 def _give_up(search: Search) -> NoReturn:

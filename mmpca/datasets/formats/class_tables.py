@@ -72,7 +72,7 @@ def add_legends(search: Search, listing: Listing) -> Listing:
 def _agreed(legends: Sequence[Legend], mask: str) -> Legend:
     """One with colours, if there is any: it serves for numbers too."""
     first = max(legends, key=lambda legend: any(entry.colour for entry in legend.entries))
-    for other in legends:
+    for other in (legend for legend in legends if legend is not first):
         if {entry[:2] for entry in other.entries} != {entry[:2] for entry in first.entries}:
             raise InputError(
                 f'{first.source} and {other.source} name different classes: put the right one, '

@@ -6,15 +6,7 @@ from collections import Counter
 from pathlib import Path
 
 from ..problems import Problems
-from ..scan import (
-    FileIndex,
-    base_name,
-    name_of,
-    parent_of,
-    role_of,
-    split_named_in,
-    words_in,
-)
+from ..scan import FileIndex, base_name, name_of, parent_of, role_of, split_named_in, words_in
 from ..survey import or_raise
 from . import coco, cvat
 from .listing import (
@@ -77,10 +69,8 @@ def read_files(search: Search, files: list[str]) -> Listing:
         for entry in export.entries:
             if not (image := located.get(entry.image)):
                 continue
-            split, sources = (
-                entry.split or split_named_in(file),
-                [*filter(None, [entry.mask]), path],
-            )
+            split = entry.split or split_named_in(file)
+            sources = [entry.mask, path] if entry.mask else [path]
             item = Item(scan.path(image), name_of(image), split, draw=entry.draw, sources=sources)
             if (other := items.setdefault(image, item)) is not item:
                 problems.refuse(
@@ -90,14 +80,8 @@ def read_files(search: Search, files: list[str]) -> Listing:
                 )
     tables = [export.categories for export in exports.values()]
     if search.ann_file is None:
-        problems.warn(
-            '{n} image[ is|s are] in no annotation file (left out): {}.',
-            *(
-                image
-                for image in images
-                if image not in items and role_of(parent_of(image)) != 'mask'
-            ),
-        )
+        others = (i for i in images if i not in items and role_of(parent_of(i)) != 'mask')
+        problems.warn('{n} image[ is|s are] in no annotation file (left out): {}.', *others)
     elif training := _training_file(scan.path(files[0])):
         [table] = or_raise(search.survey.of_files('classes', _categories, [training]))
         tables.insert(0, [Category(*each) for each in table])

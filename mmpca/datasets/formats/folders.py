@@ -11,6 +11,7 @@ from pathlib import Path
 from ...utils.errors import InputError
 from ..scan import (
     IMAGE_WORDS,
+    LOSSY,
     MASK_WORDS,
     SPLIT_WORDS,
     base_name,
@@ -27,7 +28,6 @@ from .pairing import File, SameName, choose_among_rasters, pair_files
 OUTSIDE = '{n} other image[ is|s are] not where the images and masks are (left out): {}.'
 # Only so many folders are tried as pairs, to explain a refusal.
 MAX_FOLDERS = 5
-LOSSY = ('.jpg', '.jpeg', '.jfif', '.heic')
 
 # The files of each kind of folder. `train_masks` and `val/masks` are both of the kind `masks`.
 Kinds = dict[str, list[File]]

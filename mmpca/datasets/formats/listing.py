@@ -7,7 +7,6 @@ import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...utils.errors import InputError
@@ -15,7 +14,7 @@ from ..masks.drawing import Drawing
 from ..masks.file import Colour
 from ..masks.legend import Legend
 from ..problems import Problems
-from ..scan import Scan, composed, is_image, parent_of, read_bytes, read_lines, role_of
+from ..scan import LOSSY, Scan, composed, is_image, parent_of, read_bytes, read_lines, role_of
 from ..survey import Survey
 
 # A file's own structure, which `parsing` guards.
@@ -154,7 +153,7 @@ def without_namesakes(search: Search, found: dict[str, list[str]]) -> dict[str, 
     renamed = {
         name: files[0]
         for name, files in found.items()
-        if files and is_image(name) and Path(name).suffix.lower() != Path(files[0]).suffix.lower()
+        if files and is_image(name) and not files[0].lower().endswith((name[-4:].lower(), *LOSSY))
     }
     are_masks = any(role_of(parent_of(image)) == 'mask' for image in renamed.values())
     if are_masks or len(renamed) < sum(map(bool, found.values())):

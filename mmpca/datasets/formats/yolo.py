@@ -121,7 +121,8 @@ def _splits(search: Search, content: JsonObject, path: str) -> dict[str, str]:
     entries = {
         SPLIT_WORDS[key.lower()]: v for key, v in content.items() if key.lower() in SPLIT_WORDS
     }
-    base = content.get('path', '').replace('\\', '/')
+    folder = parent_of(search.scan.relative(path))
+    base = posixpath.join(folder, content.get('path', '').replace('\\', '/'))
     for split in ('train', 'test', 'val'):
         written = entries.get(split) or []
         for entry in [written] if isinstance(written, str) else written:
