@@ -19,7 +19,7 @@ from ..utils.config_parts import ModelKind, config_scope, hooks_of, is_for_mmdet
 from ..utils.devices import choose_device
 from ..utils.errors import InputError
 from .arguments import StrPath, checked_data_options, own_config, set_work_dir
-from .plan_file import default_work_dir, plan_for_run
+from .plan_file import Request, plan_for_run
 from .running import build_runner, start_log
 
 
@@ -31,6 +31,7 @@ def train(
     steps: int | None = None,
     instances: bool = False,
     teacher: StrPath | None = None,
+    from_model: StrPath | None = None,
     resume: bool | StrPath = False,
     device: str | None = None,
     cfg_options: Mapping[str, object] | None = None,
@@ -48,6 +49,7 @@ def train(
         steps: For a folder: replaces the planned number of training steps.
         instances: For a folder: tell single objects apart.
         teacher: For a folder: a model whose masks for the unlabelled images are trained on too.
+        from_model: For a folder: a model to go on from, with its plan and its weights.
         resume: Continue from the work folder's last checkpoint. A detector also takes a file.
         device: Such as `cpu` or `cuda:1`. By default CUDA, or else the CPU.
         cfg_options: Changes to the config, by their dotted keys.
@@ -65,25 +67,17 @@ def train(
     """
     start_log()
     changes = dict(cfg_options or {})
-    asked = PlanOptions(
-        preset,
-        steps,
-        instances,
-        teacher=os.fspath(teacher) if teacher else None,
-        data=checked_data_options(data_options),
-    )
+    launcher = str(changes.get('launcher', launcher))
+    teacher, from_model = (each and os.path.expanduser(each) for each in (teacher, from_model))
+    options = PlanOptions(preset, steps, instances, teacher, checked_data_options(data_options))
     if not isinstance(source, Config) and (folder := Path(source).expanduser()).is_dir():
-        work_dir = work_dir or str(changes.get('work_dir') or default_work_dir(folder, asked))
-        config = plan_for_run(
-            folder,
-            asked,
-            Path(work_dir).expanduser(),
-            resume=bool(resume or changes.get('resume')),
-            device=device,
-            launcher=str(changes.get('launcher', launcher)),
-        )
+        request = Request(folder, options, from_model)
+        work_dir = work_dir or str(changes.get('work_dir') or request.default_work_dir)
+        is_resumed = bool(resume or changes.get('resume'))
+        config = plan_for_run(request, Path(work_dir).expanduser(), is_resumed, device, launcher)
     else:
-        config = _config_to_train(source, asked)
+        config = _config_to_train(source)
+        _refuse_planning([*options.data, *options.as_dict(), *['from'] * bool(from_model)])
     own_keys = _users_keys(source, config) | dotted_keys(changes)
     change_config(config, changes)
     set_work_dir(config, work_dir, changes)
@@ -100,18 +94,13 @@ def train(
     return result
 
 
-def _config_to_train(source: StrPath | Config, asked: PlanOptions) -> Config:
+def _config_to_train(source: StrPath | Config) -> Config:
     if not isinstance(source, Config) and not Path(source).suffix:
         try:
             find_config(os.fspath(source))
         except InputError as error:
             raise InputError(f'There is no folder {source}, and {error}') from None
     config = own_config(source)
-    for name in (*asked.data, *asked.as_dict()):
-        raise InputError(
-            f'--{name.replace("_", "-")} is for a folder of data: change a config with '
-            '--cfg-options.'
-        )
     if model_kind(config) is ModelKind.TWO_STEP:
         first, second = config.get('steps', ('DETECTOR_CONFIG', 'CROP_CONFIG'))
         name = 'CONFIG' if isinstance(source, Config) else source
@@ -121,6 +110,14 @@ def _config_to_train(source: StrPath | Config, asked: PlanOptions) -> Config:
             'joined.pth`.'
         )
     return config
+
+
+def _refuse_planning(names: list[str]) -> None:
+    if names:
+        raise InputError(
+            f'--{names[0].replace("_", "-")} is for a folder of data: change a config with '
+            '--cfg-options.'
+        )
 
 
 def _users_keys(source: StrPath | Config, config: Config) -> set[str]:

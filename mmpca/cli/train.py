@@ -15,9 +15,9 @@ def main(arguments: list[str]) -> None:
     add_launcher(parser)
     add('--amp', action='store_true', help="MMEngine's own mixed precision, on CUDA")
     add('--auto-scale-lr', action='store_true', help='scale the learning rate with the batch size')
-    add_plan_options(parser).add_argument(
-        '--teacher', metavar='MODEL', help='also train on its masks for unlabelled images'
-    )
+    add = add_plan_options(parser).add_argument
+    add('--from', dest='from_model', metavar='MODEL', help='go on from its plan and weights')
+    add('--teacher', metavar='MODEL', help='also train on its masks for unlabelled images')
     options = parser.parse_args(arguments)
     if options.source is None and isinstance(options.resume, str):  # `--resume CONFIG`
         options.source, options.resume = options.resume, True

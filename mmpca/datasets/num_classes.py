@@ -27,7 +27,8 @@ def copy_num_classes(trained: Part, model: Part, keep: Collection[str] = ()) -> 
     """Give a model's config the numbers of the one that was trained, which came from its data."""
     counts = {name: head.get('num_classes') for name, head in _heads(trained)}
     for name, head in _heads(model):
-        if isinstance(counts.get(name), int) and f'{name}.num_classes' not in keep:
+        is_kept = f'{name}.num_classes' in keep and head.get('num_classes') is not None
+        if isinstance(counts.get(name), int) and not is_kept:
             head['num_classes'] = counts[name]
 
 

@@ -10,9 +10,6 @@ from mmengine.logging import print_log
 from ..utils.config_parts import Part, dataset_of, type_name
 from .fingerprints import find_copies
 from .image_coding import ImageCoding
-from .input_channels import CHANNEL_MEAN as BAND_MEAN  # noqa: F401
-from .input_channels import CHANNEL_STD as BAND_STD  # noqa: F401
-from .input_channels import CHANNELS_SCHEME as BANDS_SCHEME  # noqa: F401
 from .input_channels import adapt_to_channels
 from .num_classes import set_num_classes
 from .problems import Problems

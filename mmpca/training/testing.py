@@ -92,10 +92,6 @@ def fit_to_test(
                 _choose_images(config, reader, dataset_meta, is_new_folder)
 
 
-def makes_masks(config: Config) -> bool:
-    return model_kind(config) is not ModelKind.BOXES
-
-
 def has_test_data(model: Path) -> bool:
     return bool(_folder_of_run(model) or os.environ.get('MMPCA_DATA'))
 

@@ -8,7 +8,7 @@ from typing import Any
 from mmengine.config import Config
 
 from .config_options import change_config, dotted_keys
-from .config_parts import ModelKind, config_scope, is_for_mmdet, model_kind  # noqa: F401
+from .config_parts import is_for_mmdet
 from .errors import InputError
 
 _PACKAGE = Path(__file__).resolve().parents[1]
@@ -71,7 +71,3 @@ def users_keys(path: Path) -> set[str]:
         return dotted_keys(read_config(str(path)).to_dict())
     bases = [path.parent / name for name in Config._get_base_files(str(path)) if '::' not in name]
     return dotted_keys(own.to_dict()).union(*map(users_keys, bases))
-
-
-def is_two_step(config: Config) -> bool:
-    return model_kind(config) is ModelKind.TWO_STEP

@@ -1,0 +1,177 @@
+"""The plan for going on from a trained model, on data that may have new images and classes."""
+
+import itertools
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from ..datasets.masks.coding import MaskCoding
+from ..datasets.num_classes import set_num_classes
+from ..datasets.readers import build_reader
+from ..datasets.reading import PLACE_OPTIONS, require_no_errors, survey_data
+from ..datasets.samples import Data
+from ..datasets.seen_images import indices_among
+from ..modelfile.checkpoint import read_checkpoint
+from ..modelfile.spec import MEANING_KEYS, ModelSpec
+from ..training.testing import is_folder_of_run
+from ..utils.choices import Choice
+from ..utils.classes import default_names, is_background
+from ..utils.config_parts import dataset_of, type_name
+from ..utils.errors import InputError, first_few
+from .options import DEFAULT_PRESET, PlanOptions
+from .plan import Code, Plan, Settings
+from .planner import make_plan
+from .presets import PRESETS, Needs
+
+SHARE_OF_STEPS = 1 / 3
+# For a model of release 0.2.0, which did not record its training crops.
+THIN_CROP, USUAL_CROP = 96, 192
+
+
+def plan_from(
+    model: str, folder: Path, asked: PlanOptions, device: str | None, work_dir: Path
+) -> Plan:
+    """As `make_plan`, with the network, the scale and the weights of `model`."""
+    spec = read_checkpoint(model).require_spec()
+    spec.require_safe(model)
+    recipe = _recipe_of(spec, model)
+    if asked.instances or asked.preset not in (DEFAULT_PRESET, recipe['preset']):
+        raise InputError(f'--from keeps the plan of {model}: leave out --preset and --instances.')
+    data_options, data = _read_as_earlier(folder, asked, spec, model)
+    options = replace(asked, preset=str(recipe['preset']), data=data_options)
+    if asked.steps is None:
+        usual = make_plan(folder, options, device, None, recipe).settings['train_cfg']['max_iters']
+        options = replace(options, steps=math.ceil(usual * SHARE_OF_STEPS))
+    plan = make_plan(folder, options, device, work_dir, recipe)
+    if asked.steps is None:
+        steps = Choice('Steps', str(options.steps), f'A third of the {usual} for a new model.')
+        plan.choices = [steps if each.topic == steps.topic else each for each in plan.choices]
+
+    for name in ('data_preprocessor', 'backbone', 'neck', 'decode_head'):
+        if name in spec.model:  # the earlier plan may have been edited
+            plan.settings['model'][name] = _overlaid(
+                plan.settings['model'].get(name), spec.model[name]
+            )
+    set_num_classes(plan.settings['model'], len(data.classes))
+    labels = earlier_labels(spec.classes, data.classes)
+    plan.settings['load_from'] = model if '://' in model else str(Path(model).resolve())
+    plan.settings['custom_hooks'].append(dict(type='KeepClassesHook', earlier_labels=labels))
+    plan.choices.append(_weights_choice(model, spec, data.classes, labels))
+    for split in ('val', 'test'):
+        _leave_out_trained_images(plan, split, spec, model)
+    return plan
+
+
+def earlier_labels(earlier: Sequence[str], classes: Sequence[str]) -> list[int | None]:
+    """Each class's number in the earlier model: by name, or by number if it had no names."""
+    if list(earlier) == default_names(len(earlier)):
+        return [label if label < len(earlier) else None for label in range(len(classes))]
+    labels = [earlier.index(name) if name in earlier else None for name in classes]
+    return [0, *labels[1:]] if is_background(earlier[0]) and is_background(classes[0]) else labels
+
+
+def _recipe_of(spec: ModelSpec, model: str) -> dict[str, object]:
+    """With the scale that the model really has."""
+    head = spec.model.get('decode_head') or {}
+    recipe = spec.recipe or _recipe_of_release(spec, head)
+    if type_name(head) != 'PCADecodeHead' or recipe.get('preset') not in tuple(PRESETS):
+        raise InputError(
+            f'--from takes a semantic model of the preset {" or ".join(PRESETS)}, and {model} is '
+            f'none: train its config with --cfg-options load_from={model}.'
+        )
+    return recipe | {'long_side': spec.long_side}
+
+
+def _recipe_of_release(spec: ModelSpec, head: Settings) -> dict[str, object]:
+    """Release 0.2.0 stored none, but the head shows which network the planner chose."""
+    basis = {key: head.get(key) for key in ('patch_size', 'num_components')}
+    for name, is_thin in itertools.product(PRESETS, (False, True)):
+        for patch_size in {4, 8} & {basis['patch_size']}:
+            network = PRESETS[name].network(Needs(patch_size, is_thin))
+            if network.in_channels == head.get('in_channels'):
+                crop = (THIN_CROP if is_thin else USUAL_CROP,) * 2
+                flip = True  # where the masks allow it
+                return dict(basis, preset=name, is_thin=is_thin, crop=crop, flip=flip)
+    return {}
+
+
+def _read_as_earlier(
+    folder: Path, asked: PlanOptions, spec: ModelSpec, model: str
+) -> tuple[dict[str, object], Data]:
+    """The data options, with the model's own where none is given, and the data that they read."""
+    kept = (*MEANING_KEYS, 'partly_labelled')
+    if is_folder_of_run(folder, Path(model)):
+        kept += (*PLACE_OPTIONS, 'test_split')
+    options = {key: spec.dataset[key] for key in kept if key in spec.dataset} | dict(asked.data)
+    partly = {'partly_labelled': True} if asked.teacher else {}
+    data = survey_data(folder, **options | partly)
+    require_no_errors(data)
+    if data.photo_coding.channels != spec.coding.channels:
+        raise InputError(
+            f'{model} takes other images ({spec.coding}) than those in {folder} '
+            f'({data.photo_coding}): train without --from.'
+        )
+    is_listed = data.coding.kind == 'listed' and not data.coding.guessed
+    if 'classes' not in options and (is_listed or not data.is_named) and spec.mask_coding:
+        # Where the files name no classes, a mask value keeps the name that it had.
+        earlier = _mask_values(MaskCoding(**spec.mask_coding), len(spec.classes))
+        names = dict(zip(earlier, spec.classes, strict=False))
+        values = _mask_values(data.coding, len(data.classes))
+        named = [names.get(value, own) for value, own in zip(values, data.classes, strict=False)]
+        if named and named != data.classes:
+            options['classes'] = data.classes = named
+    trained = [data.samples[i] for i in indices_among(data.samples, spec.image_fingerprints)]
+    # Release 0.2.0 recorded no images, so any training image may have been one.
+    if trained := trained if spec.image_fingerprints else data.train:
+        options['train_only'] = sorted({sample.name for sample in trained})
+    return options, data
+
+
+def _mask_values(coding: MaskCoding, count: int) -> list[object]:
+    """What stands for each class in a mask. Empty if the files do not say it by a value."""
+    first = int(coding.reduce_zero_label)
+    if coding.kind == 'listed' and not coding.guessed:
+        return [tuple(each) if isinstance(each, list) else each for each in coding.values[first:]]
+    return list(range(first, first + count)) if coding.kind in ('ids', 'binary') else []
+
+
+def _overlaid(planned: object, earlier: object) -> object:
+    """The earlier settings, with those for training that a model file leaves out."""
+    if not (isinstance(planned, Mapping) and isinstance(earlier, Mapping)):
+        return earlier
+    if type_name(planned) != type_name(earlier):
+        return earlier
+    kept = {key: value for key, value in planned.items() if key != 'init_cfg'}
+    return kept | {key: _overlaid(planned.get(key), value) for key, value in earlier.items()}
+
+
+def _weights_choice(
+    model: str, spec: ModelSpec, classes: Sequence[str], labels: Sequence[int | None]
+) -> Choice:
+    new = [name for name, label in zip(classes, labels, strict=True) if label is None]
+    gone = [name for label, name in enumerate(spec.classes) if label not in labels]
+    reason = f'{len(classes) - len(new)} classes keep theirs.'
+    reason += f' New: {first_few(new)}.' * bool(new) + f' Dropped: {first_few(gone)}.' * bool(gone)
+    return Choice('Weights', f'Those of {model}', reason)
+
+
+def _leave_out_trained_images(plan: Plan, split: str, spec: ModelSpec, model: str) -> None:
+    """`train_only` keeps them out of our own splits, but not out of those that the user gave."""
+    if not (reader := dataset_of(plan.config(), split)):
+        return
+    samples = build_reader(reader).samples
+    if not (trained := indices_among(samples, spec.image_fingerprints)):
+        return
+    unseen = [index for index in range(len(samples)) if index not in trained]
+    if not unseen:
+        raise InputError(
+            f'{model} was trained on every {split} image in {reader["data_root"]}, so they cannot '
+            'score the new model: hold out other images.'
+        )
+    chosen = [index for index in reader.get('indices', unseen) if index not in trained] or unseen
+    loader = plan.settings[f'{split}_dataloader']
+    loader['dataset'] = Code(f'dict({loader["dataset"]!r}, indices={chosen})')
+    names = first_few([samples[index].name for index in sorted(trained)], 3)
+    reason = f'The earlier model was trained on them: {names}.'
+    plan.choices.append(Choice('Left out', f'{len(trained)} of your {split} images', reason))
