@@ -63,7 +63,7 @@ def plan_semantic(
     layout, excerpts = read_masks(data, splits.samples)
     proposer = Proposer(splits.samples, excerpts, layout.sided_classes())
     safe = proposer.safe()
-    augmentation = safe_augmentation(layout, safe.is_thin and not outlines_line_up(excerpts))
+    by_rule = safe_augmentation(layout, safe.is_thin and not outlines_line_up(excerpts))
     aim, aim_choice = _choose_rare_classes(data, splits.samples)
     jitter, jitter_choice = _choose_jitter(data, is_distilled=model_labels is not None)
 
@@ -72,10 +72,10 @@ def plan_semantic(
         return [aim | recipe.crop_options | turns, jitter]
 
     if stored:
-        outcome = _follow(stored, layout, augmentation)
+        outcome = _follow(stored, layout, by_rule)
     else:
         race = Race(data, preset, proposer.candidates(), augment, options.steps, device)
-        outcome = race.run(layout, augmentation)
+        outcome = race.run(layout, by_rule)
     recipe, augmentation, trials_choice = outcome
     network, flip = recipe.network(preset), augmentation.flip
     area = sum(recipe.area(sample.size) for sample in splits.samples)
@@ -98,7 +98,11 @@ def plan_semantic(
         | run_settings('default_runtime.py', data, splits, steps, dict(type='ShapeIoUMetric'))
     )
     settings['plan_recipe'] = dict(
-        recipe._asdict(), preset=options.preset, max_degrees=augmentation.max_degrees, flip=flip
+        recipe._asdict(),
+        preset=options.preset,
+        max_degrees=augmentation.max_degrees,
+        # A later plan has only the rules to tell it which labels to swap.
+        flip=flip and augmentation.mirror_labels == by_rule.mirror_labels,
     )
     choices = [
         *data_choices(data, splits),

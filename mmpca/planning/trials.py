@@ -38,8 +38,8 @@ from .symmetry import ANY_ANGLE, SLIGHT_TURN, Augmentation, Layout, named_pairs
 # The trials' steps cost this share of the shortest training on offer. With their loading and
 # scoring, they then stay under a third of the whole run.
 SHARE = 1 / 3
-# With fewer steps for a candidate, or fewer different images, chance would pick the winner.
-LEAST_STEPS, LEAST_IMAGES = 30, 8
+# With fewer steps for a candidate, fewer different images or a lower score, chance would decide.
+LEAST_STEPS, LEAST_IMAGES, LEAST_SCORE = 30, 8, 0.05
 # The most images to train on and to score, and the most pixels that they have at the finest scale.
 TRAINED, TRAINED_PIXELS, SCORED, SCORED_PIXELS = 128, 2**26, 32, 2**24
 # Of a larger image, a part with this side is scored.
@@ -205,6 +205,8 @@ class Race:
             report += ' Then ' + self._round(finalists, 2, 'Final trials')
             holder, rival = finalists[0], finalists[-1]
             winner = rival if rival.standing.displaces(holder.standing) else holder
+            if winner.score < LEAST_SCORE:
+                return without_trials(f'Trials learnt too little to judge by: {report}')
             augmentation = _ask(winner, layout, safe)
         reason = f'The class IoU on {len(self.held_out)} held-out training images: {report}'
         value = f'{winner.recipe} won'.capitalize()

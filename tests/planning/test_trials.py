@@ -1,6 +1,7 @@
 """Real trials, on a tiny network with random weights."""
 
 import dataclasses
+import re
 
 import cv2
 import numpy as np
@@ -51,7 +52,7 @@ def striped_set(root, second_label):
     return root
 
 
-def test_trials_repeat_within_their_budget_and_never_open_a_test_image(tmp_path, monkeypatch):
+def test_trials_repeat_and_never_open_a_test_image(tmp_path, monkeypatch):
     root = write_set(tmp_path / 'data', discs(12, (64, 64), 5, number=3), 'train')
     write_set(root, discs(2, (64, 64), 9), 'test')
     opened, load = [], trials.loaded
@@ -60,6 +61,8 @@ def test_trials_repeat_within_their_budget_and_never_open_a_test_image(tmp_path,
     first, crop, choices = plan(root, 180)
     assert torch.equal(states[0], torch.get_rng_state())
     assert states[1] == np.random.get_state()[1].tolist()
+    finals = re.findall(r'after (\d+) steps', choices['Trials'].reason)[-2:]
+    assert 20 < sum(map(int, finals)) <= 180 / 3
     assert {sample.split for sample in opened} == {'train'}
     assert 'native for thin shapes 0.' in choices['Trials'].reason
     assert crop.flip and crop.max_degrees == 180, choices['Rotation']
@@ -68,14 +71,22 @@ def test_trials_repeat_within_their_budget_and_never_open_a_test_image(tmp_path,
 
 
 def test_unnamed_mirror_images_of_each_other_are_found_and_swapped(tmp_path):
-    _, crop, _ = plan(striped_set(tmp_path / 'data', second_label=2))
+    made, crop, _ = plan(striped_set(tmp_path / 'data', second_label=2))
     assert (crop.flip, crop.mirror_labels, crop.max_degrees) == (True, [0, 2, 1], 15)
+    later = make_plan(tmp_path / 'data', PlanOptions(), recipe=made.settings['plan_recipe'])
+    assert not later.config().train_pipeline[1].flip
 
 
 def test_an_object_whose_mirror_image_is_background_is_never_mirrored(tmp_path):
     made, crop, choices = plan(striped_set(tmp_path / 'data', second_label=0))
     assert not crop.flip and 'mistakes' in choices['Mirroring'].reason
     assert len(made.config().tta_pipeline[-1].transforms[0]) == 1
+
+
+def test_trials_that_learn_nothing_choose_nothing(tmp_path, monkeypatch):
+    monkeypatch.setattr(trials, 'LEAST_STEPS', 1)
+    root = write_set(tmp_path / 'data', discs(12, (64, 64), 1))
+    assert 'too little' in plan(root, 12)[2]['Trials'].reason
 
 
 def test_without_the_pretrained_weights_safe_rules_decide(tmp_path, monkeypatch):
