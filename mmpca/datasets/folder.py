@@ -17,14 +17,7 @@ from .formats.folders import files_in
 from .formats.listing import Item, Listing, Search
 from .image_coding import ImageCoding
 from .masks.coding import IGNORE
-from .reading import (
-    OPTIONS,
-    SPLIT_OPTIONS,
-    data_folder,
-    present_classes,
-    require_no_errors,
-    survey_data,
-)
+from .reading import OPTIONS, data_folder, present_classes, require_no_errors, survey_data
 from .samples import Data, Sample, check_split, range_problems
 from .transforms import own_pipeline
 from .unlabelled import model_labelled
@@ -79,9 +72,7 @@ class MaskFolderDataset(BaseSegDataset):
             )
         metainfo = {**self.METAINFO, **(metainfo or {})}
         self.options: dict[str, Any] = {'classes': metainfo.get('classes')}
-        self.options |= {
-            key: kwargs.pop(key) for key in (*OPTIONS, *SPLIT_OPTIONS) if key in kwargs
-        }
+        self.options |= {key: kwargs.pop(key) for key in OPTIONS if key in kwargs}
         root = self.find_root(None if data_root is None else Path(data_root).expanduser())
         self.data = data = survey_data(root, self.find_files, **self.options)
         require_no_errors(data)

@@ -30,8 +30,8 @@ UNTRAINED = (
     'Move some of those images to training.'
 )
 PLACE_OPTIONS = ('photo_folder', 'mask_folder', 'mask_suffix', 'ann_file')
-OPTIONS = (*PLACE_OPTIONS, *LabelOptions._fields, 'partly_labelled')
-SPLIT_OPTIONS = ('test_split', 'train_only')
+OPTIONS = (*PLACE_OPTIONS, *LabelOptions._fields, 'partly_labelled', 'test_split', 'train_only')
+SPLIT_OPTIONS = ()
 
 
 def read_data(
