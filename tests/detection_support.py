@@ -16,11 +16,11 @@ NARROW = dict(depth=18, stem_channels=8, base_channels=8, frozen_stages=-1, norm
               out_indices=(0, 1, 2))  # fmt: skip
 
 
-def write_scenes(root, count):
+def write_scenes(root, count, seed=0):
     """`images/`, instance-id `masks/` and `coco.json`. Each scene has one object of each class."""
-    rng, images, annotations = np.random.default_rng(0), [], []
+    rng, images, annotations = np.random.default_rng(seed), [], []
     for index in range(count):
-        photo, ids = noise_photo(SIZE, index) // 4, np.zeros(SIZE, np.uint8)
+        photo, ids = noise_photo(SIZE, seed + index) // 4, np.zeros(SIZE, np.uint8)
         for label, column in enumerate(rng.permutation([24, 72])):
             x, y, radius = map(
                 int, (column + rng.integers(-5, 6), *rng.integers((22, 12), (42, 18)))
@@ -46,11 +46,18 @@ def scenes_dataset(root, **options):
     return dict(type='CocoInstanceDataset', data_root=str(root), ann_file='coco.json', **options)
 
 
+def _test_folder(root):
+    """The scenes that a model of `root` has not seen, if there are any."""
+    held_out = root.with_name(f'{root.name}_test')
+    return held_out if held_out.exists() else root
+
+
 def tiny_detector(name, root, epochs=1):
     config = _quiet(load_config(name))
     for loader in (config.train_dataloader, config.test_dataloader):
         del loader.dataset['masks']
         loader.dataset.update(scenes_dataset(root))
+    config.test_dataloader.dataset.data_root = str(_test_folder(root))
     config.train_dataloader.dataset.pipeline[2:5] = [dict(type='Resize', scale_factor=1.0)]
     config.test_dataloader.dataset.pipeline[1].scale = (96, 96)
     config.test_dataloader.dataset.indices = 6
@@ -77,6 +84,7 @@ def tiny_crops(root, epochs=1):
     for loader in (config.train_dataloader, config.test_dataloader):
         loader.dataset.instances = scenes_dataset(root)
         loader.dataset.pipeline[1].size = 32
+    config.test_dataloader.dataset.instances.data_root = str(_test_folder(root))
     config.train_dataloader.dataset.pipeline[3].update(size=(32, 32), max_shift=1)
     config.test_dataloader.dataset.indices = 4
     _narrow(config.model)

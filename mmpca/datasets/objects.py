@@ -2,14 +2,15 @@
 
 import functools
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
 
+from ..objects.found import Objects, connected_objects
 from .masks.coding import IGNORE, object_ids
-from .masks.file import MaskFile, distinct
-from .masks.regions import Region, area_of, encode_mask, merge_runs
+from .masks.file import MaskFile
+from .masks.regions import Region, merge_runs
 from .samples import Data, Sample
 from .survey import Job, Survey, or_raise
 
@@ -32,6 +33,11 @@ def read_objects(data: Data, samples: Sequence[Sample]) -> list[list[Region]]:
     return [[Region(*each) for each in objects] for objects in found]
 
 
+def tells_objects_apart(sample: Sample) -> bool:
+    """If not, each connected part of a class is taken for one object."""
+    return bool(sample.object_file) or sample.coding.kind in ('instances', 'regions')
+
+
 def _drawn_objects(sample: Sample) -> list[Region]:
     parts = defaultdict(list)
     for index, region in enumerate(sample.regions or ()):
@@ -46,31 +52,26 @@ def _drawn_objects(sample: Sample) -> list[Region]:
 
 
 def _masked_objects(sample: Sample) -> list[Region]:
-    objects = []
-    for label, mask in _masks(sample):
-        if mask.shape != sample.size:
-            from ..shape.masks import resize_mask  # it loads torch, which reading does not need
+    labels = sample.labels()
+    objects = _numbered_objects(sample, labels) if tells_objects_apart(sample) else None
+    objects = objects or connected_objects(labels, range(1, IGNORE))
+    return [
+        Region(label, counts)
+        for label, counts in zip(objects.labels.tolist(), objects.run_lengths(), strict=True)
+        if label not in (0, IGNORE)
+    ]
 
-            mask = resize_mask(mask, sample.size)
-        if area_of(counts := encode_mask(mask)['counts'], sample.size):
-            objects.append(Region(label, counts))
-    return objects
 
-
-def _masks(sample: Sample) -> Iterator[tuple[int, np.ndarray]]:
-    labels = sample.stored_labels()
-    if sample.object_file or sample.coding.kind == 'instances':
-        file = MaskFile.read(sample.object_file or sample.annotation_file, sample.page)
-        ids = sample.coding.upright(object_ids(file), file, sample.image_file)
-        if ids.shape != labels.shape:
-            labels = cv2.resize(labels, ids.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
-        numbers = [number for number in distinct(ids).tolist() if number]
-        if numbers != [IGNORE]:  # a mask of 0 and 255 does not number its objects
-            for number in numbers:
-                label = int(np.bincount(labels[mask := ids == number]).argmax())
-                if label not in (0, IGNORE):
-                    yield label, mask
-            return
-    for label in set(distinct(labels).tolist()) - {0, IGNORE}:
-        count, parts = cv2.connectedComponents((labels == label).view(np.uint8))
-        yield from ((label, parts == number) for number in range(1, count))
+def _numbered_objects(sample: Sample, labels: np.ndarray) -> Objects | None:
+    """Each has the class of most of its pixels. None for a mask of only 0 and 255."""
+    file = MaskFile.read(sample.object_file or sample.annotation_file, sample.page)
+    stored = sample.coding.align(object_ids(file), file, sample.image_file)
+    numbers, indices = np.unique(stored[stored != 0], return_inverse=True)
+    if numbers.tolist() == [IGNORE]:
+        return None
+    ids = np.zeros(stored.shape, np.int32)
+    ids[stored != 0] = indices + 1
+    ids = cv2.resize(ids, labels.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+    objects = Objects(ids, np.zeros(len(numbers), np.uint8)).at_least(1)
+    classes = [np.bincount(labels[box][mask]).argmax() for box, mask in objects.masks()]
+    return objects._replace(labels=np.array(classes, np.uint8))

@@ -1,7 +1,7 @@
 """Square crops of single objects, on which MMSeg trains the second step."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import torch
 from mmcv.transforms import BaseTransform
@@ -10,12 +10,13 @@ from mmseg.registry import DATASETS, TRANSFORMS
 
 from ..datasets.images import read_photo
 from ..datasets.instance_masks import Record, decode_mask, objects_in
-from ..datasets.reading import BINARY_PALETTE
 from ..datasets.shape_sources import Shape
 from ..datasets.transforms import crop_sample, own_pipeline
-from ..engine.detector import Detector
+from ..engine.detector import DetectorBackend
+from ..engine.predictor import Predictor
 from ..utils.config_files import read_config
 from ..utils.config_parts import Part
+from ..utils.palette import BINARY_PALETTE
 from ..utils.progress import progress
 
 MATCHING_IOU = 0.5
@@ -50,7 +51,8 @@ class InstanceCropDataset(BaseDataset):
         records = [source.get_data_info(index) for index in range(len(source))]
         records = list(filter(objects_in, records))
         if self.detector:
-            detector = Detector(read_config(self.detector['config']), self.detector['checkpoint'])
+            detector = Predictor(read_config(self.detector['config']), self.detector['checkpoint'])
+            cast(DetectorBackend, detector.backend).threshold = 0
             for record in progress(records, 'Detecting', len(records)):
                 _adopt_detected_boxes(record, detector)
         return [
@@ -73,11 +75,13 @@ class InstanceCropDataset(BaseDataset):
         return [Shape(sample['img_path'], 'object', mask)]
 
 
-def _adopt_detected_boxes(record: Record, detector: Detector) -> None:
+def _adopt_detected_boxes(record: Record, detector: Predictor) -> None:
     from torchvision.ops import box_iou  # slow to import, and every data set loads this module
 
     image = read_photo(record['img_path'], record.get('page'))
-    found = detector.detect(image).pred_instances.cpu()
+    found = cast(DetectorBackend, detector.backend).detect(
+        detector.scaled_input(image, record['img_path'])
+    )
     for instance in objects_in(record):
         matching = box_iou(torch.tensor([instance['bbox']]), found.bboxes)[0] >= MATCHING_IOU
         if matching.any():  # the surest, not the closest, as it will be without the truth

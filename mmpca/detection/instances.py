@@ -135,7 +135,7 @@ class InstanceFolderDataset(InstanceDataset):
         data_root: str | None = None,
         split: str = 'train',
         classes: list[str] | None = None,
-        held_out: int | None = None,
+        held_out: float | None = None,
         **kwargs: Any,
     ) -> None:
         check_split(split)

@@ -6,11 +6,10 @@ import torch
 from mmengine.config import Config
 
 from ..engine.loading import build_model, load_weights
-from ..modelfile.description import describe, inference_weights
-from ..modelfile.sources import adopt_class_counts, read_checkpoint
-from ..modelfile.validation import require_harmless
+from ..modelfile.checkpoint import read_checkpoint, write_model_file
+from ..modelfile.spec import ModelSpec
 from ..utils.atomic import atomic_path
-from ..utils.model_format import KEY, description_text, write_model_file
+from ..utils.model_format import KEY
 
 
 def join(
@@ -18,15 +17,15 @@ def join(
 ) -> None:
     """Write `model_file`, and also a `.pth` checkpoint if one is named."""
     first = read_checkpoint(detector)
-    adopt_class_counts(config.model.detector, first)
+    first.adapt(config.model.detector)
     model = build_model(config, None)
     model.dataset_meta = load_weights(model.detector, first)
     load_weights(model.segmentor, segmentor)
     model.kept_labels()
-    description = describe(config, model, model.dataset_meta)
+    spec = ModelSpec.from_config(config, model.dataset_meta, model)
     if checkpoint:
-        meta = {'dataset_meta': model.dataset_meta, KEY: description_text(description)}
+        meta = {'dataset_meta': model.dataset_meta, KEY: spec.to_json()}
         with atomic_path(checkpoint) as draft, draft.open('wb') as file:
             torch.save(dict(meta=meta, state_dict=model.state_dict()), file)
-    require_harmless(description['config'], 'The config')
-    write_model_file(model_file, inference_weights(model), description)
+    spec.require_safe('The config')
+    write_model_file(model_file, model, spec)

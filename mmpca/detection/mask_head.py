@@ -13,9 +13,9 @@ from torch import nn
 
 from ..models import IoULoss
 from ..models.head_basis import HeadBasis
-from ..models.precision import full_precision
 from ..shape.basis import THRESHOLD
 from ..utils.errors import InputError
+from ..utils.precision import full_precision
 
 
 @MODELS.register_module()

@@ -16,10 +16,10 @@ from ..datasets.image_coding import ImageCoding
 from ..datasets.images import read_pixels
 from ..datasets.instance_masks import SCORE_THRESHOLD, label_map
 from ..models.inference import network_input, scores_of, takes_rgb
-from ..models.precision import full_precision
 from ..shape.crops import Square
 from ..utils.config_parts import Part
 from ..utils.errors import InputError, first_few
+from ..utils.precision import full_precision
 
 
 @MODELS.register_module()
@@ -140,7 +140,7 @@ class TwoStepSegmentor(BaseModel):
             images = images.flip(3)
         sizes: Any = [crop.shape[:2] for crop in crops]
         results = scores_of(self.segmentor, network_input(self.segmentor, images), sizes)
-        return torch.cat([scores.field for scores in results]).cpu().numpy()
+        return np.concatenate([scores.planes() for scores in results])
 
 
 def _image_of(sample: DetDataSample, coding: ImageCoding) -> np.ndarray:

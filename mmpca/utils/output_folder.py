@@ -25,8 +25,12 @@ class OutputFolder:
         record = path / RECORD
         ours = set(record.read_bytes().split()) if record.is_file() else set()
         # A data set's masks/ must not be mixed with predictions, even under other names.
-        files = path.glob('[!.]*') if names is None or not ours else map(path.joinpath, names)
-        theirs = [f.name for f in files if f.is_file() and not (ours and _digest_of(f) in ours)]
+        files = set(map(path.joinpath, names or ()))
+        if names is None or not ours:
+            files.update(path.glob('[!.]*'))
+        theirs = [
+            f.name for f in files if f.is_file() and not (ours and _digest_of(f, f.name) in ours)
+        ]
         if theirs:
             raise InputError(
                 f'{path} holds files that are no predictions, or were edited since '
@@ -35,7 +39,7 @@ class OutputFolder:
 
     def write(self, name: str, content: bytes) -> None:
         """May be called from several threads."""
-        self._record(_digest(name, content))
+        self._record(_digest(name, [content]))
         write_atomic(self.path / name, content)
 
     @contextlib.contextmanager
@@ -43,7 +47,7 @@ class OutputFolder:
         """For a file that a library writes by its path."""
         with atomic_path(self.path / name) as draft:
             yield draft
-            self._record(_digest(name, draft.read_bytes()))
+            self._record(_digest_of(draft, Path(name).name))
 
     def _record(self, digest: bytes) -> None:
         self.path.mkdir(parents=True, exist_ok=True)
@@ -51,9 +55,13 @@ class OutputFolder:
             record.write(b'\n' + digest)
 
 
-def _digest_of(path: Path) -> bytes:
-    return _digest(path.name, path.read_bytes())
+def _digest_of(path: Path, name: str) -> bytes:
+    with path.open('rb') as file:
+        return _digest(name, iter(lambda: file.read(2**20), b''))
 
 
-def _digest(name: str, content: bytes) -> bytes:
-    return hashlib.sha256(name.encode(errors='surrogateescape') + content).hexdigest()[:32].encode()
+def _digest(name: str, content: Iterable[bytes]) -> bytes:
+    digest = hashlib.sha256(name.encode(errors='surrogateescape'))
+    for part in content:
+        digest.update(part)
+    return digest.hexdigest()[:32].encode()

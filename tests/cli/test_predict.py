@@ -79,7 +79,7 @@ def test_a_folder_goes_on_past_bad_files_and_keeps_outputs_apart(trained, tmp_pa
     (folder / 'huge.png').write_bytes(header_of_png(13_000, 12_000))
     (folder / 'vast.png').write_bytes(header_of_png(60_000, 60_000))
     for _ in range(2):  # the second run must not take the first one's outputs for photos
-        with pytest.raises(SystemExit, match='4 of 8 photos were skipped'):
+        with pytest.raises(SystemExit, match='4 of 8 files were skipped'):
             predict(trained, folder, '-o', folder)
     assert names_in(folder / 'masks') == ['a.jpg.png', 'a.png.png', 'more__a.png', 'z é.png']
     errors = capsys.readouterr().err

@@ -1,22 +1,22 @@
-"""Probability maps, polygons, soft cut-outs, stacks and videos."""
+"""Probability maps, polygons, objects, stacks and maps."""
 
+import base64
+import csv
+import io
 import json
 import shutil
 from pathlib import Path
 
-import cv2
 import numpy as np
 import pytest
+import rasterio
+import rasterio.features
 import tifffile
-from hypothesis import given
-from hypothesis import strategies as st
-from hypothesis.extra.numpy import arrays
 from PIL import Image
+from support import save
 
 import mmpca
 from mmpca.cli import main
-from mmpca.datasets.instance_masks import decode_mask
-from mmpca.objects.outlines import polygons_of
 from mmpca.shape import iou
 
 RELEASED = Path(__file__).parents[1] / 'released' / '0.1.0'
@@ -27,15 +27,6 @@ MASK = np.array(Image.open(RELEASED / 'expected/plain.png'))
 def predict(family, *arguments):
     model = (RELEASED / f'{family}.{suffix}' for suffix in ('py', 'pth'))
     main(['predict', *map(str, (*model, *arguments))])
-
-
-@given(arrays(bool, (9, 11), fill=st.nothing()), st.integers(1, 3))
-def test_polygons_fill_exactly_the_mask_with_its_holes(pixels, scale):
-    mask = pixels.repeat(scale, 0).repeat(scale, 1)
-    filled = np.zeros_like(mask)
-    for points in polygons_of(mask):
-        filled |= decode_mask([points.ravel().tolist()], mask.shape)
-    assert np.array_equal(filled, mask)
 
 
 @pytest.mark.parametrize('kind', ['coco', 'labelme'])
@@ -64,24 +55,124 @@ def test_probabilities_and_the_soft_cutout_agree_with_the_mask():
     assert np.array_equal(cutout[:, :, :3], SHAPE * (cutout[:, :, 3:] > 0))
 
 
-def test_each_slice_of_a_stack_gets_its_own_mask():
-    tifffile.imwrite('stack.tif', np.stack([SHAPE[:, ::-1], SHAPE]), photometric='rgb')
-    predict('plain', 'stack.tif')
-    first, second = (np.array(Image.open(f'predictions/masks/stack_000{n}.png')) for n in (0, 1))
-    assert (second != MASK).sum() <= 3 < (first != MASK).sum()
+def read_json(path):
+    return json.loads(Path('predictions', path).read_text())
 
 
-def test_a_video_gives_a_video_and_a_mask_for_each_frame(capsys):
-    writer = cv2.VideoWriter('clip.avi', cv2.VideoWriter.fourcc(*'FFV1'), 12, (80, 64))
-    for number in range(19):
-        writer.write(SHAPE[:, :, ::-1] * (number % 2))
-    writer.release()
-    Path('broken.mp4').write_text('no video')
-    for _ in range(2):
-        with pytest.raises(SystemExit, match='1 of 2'):
-            predict('plain', 'clip.avi', 'broken.mp4')
-    assert 'Cannot read a frame of broken.mp4' in capsys.readouterr().err
-    masks = [np.array(Image.open(path)) for path in sorted(Path('predictions/masks').glob('*.png'))]
-    assert [iou(mask > 0, MASK > 0) > 0.99 for mask in masks] == [n % 2 for n in range(19)]
-    video = cv2.VideoCapture('predictions/overlays/clip.mp4')
-    assert (video.get(cv2.CAP_PROP_FRAME_COUNT), video.get(cv2.CAP_PROP_FPS)) == (19, 12)
+def table():
+    with open('predictions/objects.csv', encoding='utf-8-sig', newline='') as file:
+        return list(csv.DictReader(file))
+
+
+def test_coco_names_are_the_ends_of_the_images_paths_as_cvat_needs():
+    for name in ('day1/IMG_1.png', 'day2/IMG_1.png'):
+        save(Path('cards', name), SHAPE)
+    predict('plain', 'cards', '--outputs', 'coco')
+    names = [image['file_name'] for image in read_json('coco/annotations.json')['images']]
+    assert names == ['day1/IMG_1.png', 'day2/IMG_1.png']
+
+
+def test_a_stack_gives_stacks_and_polygons_that_open_on_their_slices():
+    slices = np.stack([SHAPE[:, ::-1], SHAPE])
+    tifffile.imwrite('a.tif', slices, photometric='rgb')
+    kinds = 'masks', 'overlays', 'cutouts', 'probabilities', 'objects'
+    predict('plain', 'a.tif', '--outputs', *kinds, 'labelme', 'coco')
+    files = [path for kind in kinds for path in Path('predictions', kind).glob('[!.]*')]
+    masks, overlays, cutouts, probabilities, ids = map(tifffile.imread, files)
+    assert (masks[1] != MASK).sum() <= 3 < (masks[0] != MASK).sum()
+    assert overlays.shape == slices.shape and np.array_equal(cutouts[..., 3], masks)
+    assert (probabilities.argmax(1) != (masks > 0)).sum() <= 3
+    with tifffile.TiffFile(files[0]) as file:
+        assert file.series[0].axes == 'ZYX'
+    for row in table():
+        assert (ids == int(row['id'])).sum((1, 2))[int(row['slice'])] == int(row['area'])
+    assert len(table()) == ids.max() >= 2
+    names = [image['file_name'] for image in read_json('coco/annotations.json')['images']]
+    for number, expected in enumerate(slices):
+        link = read_json(f'labelme/a_000{number}.json')['imagePath']
+        assert np.array_equal(Image.open(Path('predictions/labelme', link)), expected)
+        assert np.array_equal(Image.open(Path('predictions/coco', names[number])), expected)
+
+
+def test_labelme_gets_a_picture_of_an_image_that_it_cannot_open():
+    tifffile.imwrite('a.tif', SHAPE.transpose(2, 0, 1), imagej=True, metadata=dict(axes='CYX'))
+    predict('plain', 'a.tif', '--outputs', 'labelme')
+    picture = io.BytesIO(base64.b64decode(read_json('labelme/a.json')['imageData']))
+    assert np.array_equal(Image.open(picture), SHAPE)
+
+
+def test_a_map_keeps_its_place_and_its_missing_pixels():
+    pixels, transform = SHAPE.clip(1).transpose(2, 0, 1), rasterio.Affine(0.5, 0, 5e5, 0, -0.5, 4e6)
+    pixels[:, :, :40] = 0
+    place = dict(crs='EPSG:32633', transform=transform, nodata=0, endianness='big')
+    with rasterio.open('a.tif', 'w', 'GTiff', 80, 64, 3, dtype='uint8', **place) as file:
+        file.write(pixels)
+    predict(
+        'plain', 'a.tif', '--outputs', 'masks', 'probabilities', 'objects', 'cutouts', 'geojson'
+    )
+    bands = {}
+    for kind in ('masks', 'probabilities', 'objects'):
+        with rasterio.open(f'predictions/{kind}/a.tif') as file:
+            assert (file.crs.to_epsg(), file.transform) == (32633, transform)
+            bands[kind] = file.read(1, masked=True)
+    for kind in ('masks', 'probabilities'):
+        assert bands[kind].mask[:, :40].all() and not bands[kind].mask[:, 40:].any()
+    for kind in ('masks', 'cutouts'):
+        assert not np.array(Image.open(f'predictions/{kind}/a.png'))[:, :40].any()
+    content = read_json('geojson/a.geojson')
+    assert rasterio.CRS.from_user_input(content['crs']['properties']['name']).to_epsg() == 32633
+    shapes = [(each['geometry'], each['properties']['id']) for each in content['features']]
+    drawn = rasterio.features.rasterize(shapes, (64, 80), transform=transform)
+    assert np.array_equal(drawn, bands['objects']) and np.array_equal(
+        drawn > 0, bands['masks'].data == 1
+    )
+    row, (rows, columns) = table()[0], np.nonzero(drawn == 1)
+    assert (row['unit'], float(row['physical_area'])) == ('m', len(rows) / 4)
+    centre = rasterio.transform.xy(transform, rows.mean(), columns.mean())
+    assert (float(row['map_x']), float(row['map_y'])) == pytest.approx(centre, abs=1e-3)
+
+
+def test_objects_are_measured_in_the_files_units_and_names_stay_text():
+    image, name = np.hstack([SHAPE, SHAPE]), '=cells.tif'
+    tifffile.imwrite(name, image, imagej=True, resolution=(4, 4), metadata=dict(unit='um'))
+    predict('plain', name, '--outputs', 'objects', 'overlays', '--min-area', 50)
+    with tifffile.TiffFile('predictions/objects/=cells.tif') as file:
+        ids, calibration = file.asarray(), (file.pages[0].resolution, file.imagej_metadata['unit'])
+    assert calibration == ((4, 4), 'um') and ids.max() == len(table()) == 2
+    for row in table():
+        rows, columns = np.nonzero(mask := ids == int(row['id']))
+        expected = dict(
+            area=len(rows), centroid_x=columns.mean(), centroid_y=rows.mean(), box_top=rows.min(),
+            box_width=np.ptp(columns) + 1, mean_3=image[mask, 2].mean(),
+            physical_area=len(rows) / 16, physical_perimeter=float(row['perimeter']) / 4,
+        )  # fmt: skip
+        assert {key: float(row[key]) for key in expected} == pytest.approx(expected)
+        assert (row['image'], row['class'], row['unit']) == ("'=cells.tif", 'foreground', 'µm')
+        assert 0.5 < float(row['score']) < 1
+    tints = np.array(Image.open('predictions/overlays/=cells.jpg')) - image / 2
+    assert np.abs(tints[ids == 1].mean(0) - tints[ids == 2].mean(0)).max() > 30
+    Path('predictions/objects.csv').write_text('my notes')
+    with pytest.raises(SystemExit, match=r'edited since .objects\.csv'):
+        predict('plain', name, '--outputs', 'objects')
+
+
+def test_a_threshold_moves_the_outline():
+    predict(
+        'plain', RELEASED / 'shape.png', '--outputs', 'masks', 'probabilities', '--threshold', 0.9
+    )
+    mask = np.array(Image.open('predictions/masks/shape.png'))
+    foreground = tifffile.imread('predictions/probabilities/shape.tif')[1]
+    assert ((mask > 0) != (foreground > 0.9)).sum() <= 3 < (mask != MASK).sum()
+
+
+def test_files_of_other_kinds_are_named_for_what_they_are(capsys):
+    for name in ('scans/a.nii.gz', 'scans/b.mp4', 'c.zarr/0'):
+        Path(name).parent.mkdir(exist_ok=True)
+        Path(name).write_bytes(bytes(400))
+    with pytest.raises(SystemExit, match=r'no images.*a\.nii\.gz is a NIfTI.*b\.mp4 is a video'):
+        predict('plain', 'scans')
+    save(Path('scans/folder.png/d.png'), SHAPE)
+    with pytest.raises(SystemExit, match='2 of 3'):
+        predict('plain', 'scans', 'scans/a.nii.gz', 'c.zarr')
+    messages = capsys.readouterr().err
+    assert messages.count('NIfTI') == 2 and 'arrays' in messages and 'damaged' not in messages

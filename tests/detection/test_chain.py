@@ -14,6 +14,7 @@ from torchvision.ops import box_iou
 from mmpca.cli import main
 from mmpca.datasets.instance_masks import decode_mask
 from mmpca.detection.crop_dataset import InstanceCropDataset
+from mmpca.engine.predictor import Predictor
 from mmpca.shape import iou
 
 JOINED = 'frcnn-pcaunet_r50_horse'
@@ -125,3 +126,15 @@ def test_mistakes_name_the_fix(chain, scenes):
         with pytest.raises(SystemExit, match=message):
             main(arguments)
     assert not Path('a.pth').exists()
+
+
+def test_a_crowded_image_is_not_cut_off_at_the_configs_limits(chain, scenes):
+    config = tiny_detector(JOINED, scenes)
+    config.test_dataloader.dataset.pipeline[1].scale = (384, 384)
+    limits = config.model.detector.test_cfg
+    limits.rpn.update(nms_pre=30, max_per_img=10)
+    limits.rcnn.max_per_img = 10
+    predictor = Predictor(config, chain.joined)
+    result = predictor.predict(np.tile(Image.open(scenes / 'images/0.png'), (4, 4, 1)))
+    assert 30 <= len(result.instances) <= 40 and result.object_ids.max() >= 30
+    assert predictor.model.detector.roi_head.test_cfg.max_per_img == 10

@@ -5,7 +5,7 @@ import pytest
 from mmengine.config import Config
 from support import noise_photo, save
 
-from mmpca.datasets.images import photo_size, read_photo
+from mmpca.datasets.images import photo_size, read_image, read_photo
 from mmpca.engine import image_stream
 from mmpca.engine.predictor import Predictor
 
@@ -36,17 +36,17 @@ def test_batched_photos_get_the_masks_that_they_get_alone(predictor, trained, tm
         assert found[path].any() and np.array_equal(found[path], predictor(read_photo(path)))
 
 
-@pytest.mark.parametrize(('limit', 'value'), [('CHUNK_PHOTOS', 2), ('CHUNK_PIXELS', 2000)])
+@pytest.mark.parametrize(('limit', 'value'), [('CHUNK_IMAGES', 2), ('CHUNK_PIXELS', 2000)])
 def test_few_photos_are_in_memory_at_once(predictor, tmp_path, monkeypatch, limit, value):
     photos, alive = [], []
 
     def read_and_watch(path, page):
-        photo = read_photo(path)
-        photos.append(weakref.ref(photo))
+        photo = read_image(path)
+        photos.append(weakref.ref(photo.pixels))
         alive.append(sum(reference() is not None for reference in photos))
         return photo
 
-    monkeypatch.setattr(image_stream, 'read_photo', read_and_watch)
+    monkeypatch.setattr(image_stream, 'read_image', read_and_watch)
     monkeypatch.setattr(image_stream, limit, value)
     paths = [save(tmp_path / f'{index}.png', noise_photo((32, 32))) for index in range(40)]
     list(image_stream.predict_jobs(predictor, jobs(paths), lambda *pictures: None))

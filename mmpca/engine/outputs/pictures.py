@@ -1,37 +1,62 @@
-"""Pictures of a prediction. Photos are (H, W, 3) RGB, labels (H, W), and palettes (K, 3)."""
+"""Pictures of a prediction. Images are (H, W, 3) RGB, labels (H, W), and palettes (K, 3)."""
+
+import functools
 
 import cv2
 import numpy as np
 from PIL import Image
 
+from ...utils.palette import full_palette
+
 OVERLAY_OPACITY = 0.5
 
 
-def mask_picture(labels: np.ndarray, palette: np.ndarray) -> Image.Image:
+def mask_picture(labels: np.ndarray, palette: np.ndarray) -> Image.Image | np.ndarray:
     """0 and 255 for two classes; for more, a palette image whose indices are the classes."""
     if len(palette) == 2:
-        return Image.fromarray(labels * np.uint8(255))
+        return mask_values(labels, 2)
     picture = Image.fromarray(labels)
-    picture.putpalette(palette.tobytes())
+    picture.putpalette(_of_all_values(palette).tobytes())
     return picture
 
 
-def overlay_picture(photo: np.ndarray, labels: np.ndarray, palette: np.ndarray) -> Image.Image:
-    """The photo tinted with each class's colour. With two classes the background stays as it is."""
-    tinted = cv2.addWeighted(
-        photo, 1 - OVERLAY_OPACITY, palette.take(labels, 0), OVERLAY_OPACITY, 0
-    )
-    if len(palette) == 2:
-        tinted = cv2.copyTo(tinted, labels, photo.copy())
-    return Image.fromarray(tinted)
+def mask_values(labels: np.ndarray, num_classes: int) -> np.ndarray:
+    return (labels == 1).view(np.uint8) * np.uint8(255) if num_classes == 2 else labels
 
 
-def cutout_picture(photo: np.ndarray, labels: np.ndarray) -> Image.Image:
-    """All but class 0, on a transparent ground. What is cut away is erased, not just hidden."""
-    return Image.fromarray(cv2.copyTo(cv2.cvtColor(photo, cv2.COLOR_RGB2RGBA), labels))
+def foreground_of(labels: np.ndarray, foreground: range) -> np.ndarray:
+    """1 at these labels, and 0 at the background and where there is no data."""
+    return ((labels >= foreground[0]) & (labels <= foreground[-1])).view(np.uint8)
 
 
-def soft_cutout_picture(photo: np.ndarray, foreground: np.ndarray) -> Image.Image:
-    """With the probability of the foreground, (H, W), as its opacity."""
-    alpha = cv2.convertScaleAbs(foreground, alpha=255)
-    return Image.fromarray(cv2.copyTo(np.dstack([photo, alpha]), alpha))
+def overlay_picture(
+    image: np.ndarray, labels: np.ndarray, palette: np.ndarray, foreground: range
+) -> np.ndarray:
+    """The image, with its foreground tinted in each class's colour."""
+    colours = cv2.LUT(cv2.merge([labels] * 3), _of_all_values(palette)[None])
+    tinted = cv2.addWeighted(image, 1 - OVERLAY_OPACITY, colours, OVERLAY_OPACITY, 0, dst=colours)
+    return cv2.copyTo(image, 1 - foreground_of(labels, foreground), tinted)
+
+
+def object_overlay_picture(image: np.ndarray, ids: np.ndarray) -> np.ndarray:
+    """The image, with a colour for each object."""
+    palette = _object_palette()
+    shades = np.insert(np.arange(ids.max()) % (len(palette) - 1) + 1, 0, 0).astype(np.uint8)
+    return overlay_picture(image, shades[ids], palette, range(1, len(palette)))
+
+
+def cutout_picture(image: np.ndarray, opacity: np.ndarray) -> np.ndarray:
+    """RGBA. What is cut away is erased, not just hidden."""
+    picture = cv2.copyTo(cv2.cvtColor(image, cv2.COLOR_RGB2RGBA), opacity)
+    return cv2.insertChannel(opacity, picture, 3)
+
+
+@functools.cache
+def _object_palette() -> np.ndarray:
+    return full_palette(256)
+
+
+def _of_all_values(palette: np.ndarray) -> np.ndarray:
+    table = np.zeros((256, 3), np.uint8)
+    table[: len(palette)] = palette
+    return table

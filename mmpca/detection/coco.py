@@ -1,1 +1,0 @@
-"""Its data set is now in `instances`."""
