@@ -64,10 +64,19 @@ def users_keys(path: Path) -> set[str]:
     """
     if path.resolve().is_relative_to(CONFIG_FOLDER / '_base_'):
         return set()
-    try:
-        # MMEngine takes the first `_base_` of a file, so this one inherits nothing.
-        own = Config.fromstring(f'_base_ = []\n{path.read_text("utf-8")}', '.py')
-    except Exception:  # it reads the values of its bases, or is not Python
+    own = _without_bases(path)
+    if own is None:
         return dotted_keys(read_config(str(path)).to_dict())
     bases = [path.parent / name for name in Config._get_base_files(str(path)) if '::' not in name]
     return dotted_keys(own.to_dict()).union(*map(users_keys, bases))
+
+
+def _without_bases(path: Path) -> Config | None:
+    """None if the file is not Python, or reads the values of its bases."""
+    if path.suffix != '.py':
+        return None
+    try:
+        # MMEngine takes the first `_base_` of a file, so this one inherits nothing.
+        return Config.fromstring(f'_base_ = []\n{path.read_text("utf-8")}', '.py')
+    except Exception:  # a config is Python, and can raise anything
+        return None
