@@ -9,8 +9,8 @@ from .layers import Legend
 from .pages import render
 from .scenes import PAGE_BYTES, Scene, deflated, window
 
-# Coefficients are stored as multiples of this, in 16 bits. A browser decodes so many in a second.
-UNIT, MAX_COEFFICIENTS = 1 / 128, 2**22
+# Coefficients are stored as multiples of this, in 16 bits. A browser decodes so many in seconds.
+UNIT, MAX_COEFFICIENTS = 1 / 128, 2**23
 
 
 def explorer_page(

@@ -64,7 +64,7 @@ def test_a_drag_changes_its_patch_visibly_and_can_be_undone(explore, trained):
     assert page.locator('#layers label').all_inner_texts() == layers
 
     page.mouse.click(*screen_place(page, 8, 72, (64, 80)))
-    assert page.inner_text('#place') == 'Row 1, column 5: mostly background'
+    assert page.inner_text('#place') == 'Row 1, column 5: most likely background'
     values = [float(text) for text in page.locator('#coefficients output').all_inner_texts()]
     assert values == pytest.approx(coefficients[:, 0, 4], abs=0.01)
     foreground = page.locator('#scores label', has_text='foreground').locator('meter')

@@ -95,7 +95,10 @@ class Patches {
       for (const [above, below, weight] of down) {
         for (const tap of across) {
           const logit = (1 - weight) * along(above, tap) + weight * along(below, tap);
-          if (logit > best[at]) [best[at], labels[at]] = [logit, this.shapes === 1 ? 1 : shape];
+          if (logit > best[at]) {
+            best[at] = logit;
+            labels[at] = this.shapes === 1 ? 1 : shape;
+          }
           at++;
         }
       }
@@ -290,9 +293,9 @@ class Explorer extends Viewer {
   showProbabilities() {
     const {patches} = this, planes = patches.probabilities(this.row, this.column);
     const means = planes.map((plane) => plane.reduce((sum, value) => sum + value) / plane.length);
-    paintValues(byId('probability'), planes[this.label], patches.side, (value) => diverging(2 * value - 1));
+    paintValues(byId('probability'), planes[this.label], patches.side, diverging);
     const {classes} = this.data, likeliest = classes[means.indexOf(Math.max(...means))];
-    byId('place').textContent = `Row ${this.row + 1}, column ${this.column + 1}: mostly ${likeliest}`;
+    byId('place').textContent = `Row ${this.row + 1}, column ${this.column + 1}: most likely ${likeliest}`;
     byId('probability-class').textContent = byId('shape-class').textContent = classes[this.label];
     this.readOut(...this.picked);
     for (const row of byId('scores').children) {
