@@ -1,0 +1,65 @@
+"""The scores of a model that separates objects."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from mmseg.registry import METRICS
+
+from ..datasets.masks.coding import IGNORE
+from ..datasets.samples import labels_of
+from ..objects.found import Objects
+from ..objects.matching import Matches, TrueObject, mask_ap, match_objects
+from ..shape.masks import resize_labels
+from ..utils.errors import InputError
+from .shape_metric import ShapeIoUMetric
+
+
+@METRICS.register_module()
+class ObjectMetric(ShapeIoUMetric):
+    """Adds scores for the objects to those of `ShapeIoUMetric`.
+
+    `mask_AP` is COCO's average precision of the masks. The others are means over images:
+    `ObjectAccuracy@0.5` is TP / (TP + FP + FN) at an IoU of 0.5, `ObjectAccuracy` its mean over
+    IoUs from 0.5 to 0.9, and `CountError` the error of the count, as a share of the true count.
+    """
+
+    def process(self, data_batch: Any, data_samples: Sequence[dict]) -> None:
+        super().process(data_batch, data_samples)
+        for index, sample in enumerate(data_samples, start=len(self.results) - len(data_samples)):
+            if 'objects' not in sample or 'pred_objects' not in sample:
+                raise InputError('ObjectMetric needs ObjectFolderDataset and PCAObjectHead.')
+            matches = match_labelled(
+                sample['objects'], sample['pred_objects'], unlabelled_in(sample)
+            )
+            self.results[index] += (tuple(matches),)
+
+    def compute_metrics(self, results: list) -> dict[str, float]:
+        pixel_scores = super().compute_metrics([result[:-1] for result in results])
+        images = [Matches(*result[-1]) for result in results]
+        assert self.findings
+        errors = {kind: sum(image.errors[kind] for image in images) for kind in images[0].errors}
+        self.findings = self.findings._replace(object_errors=errors)
+        return object_scores(images) | pixel_scores
+
+
+def object_scores(images: Sequence[Matches]) -> dict[str, float]:
+    accuracies = np.mean([image.accuracies for image in images], axis=0)
+    return {
+        'mask_AP': mask_ap(images),
+        'ObjectAccuracy@0.5': float(accuracies[0]),
+        'ObjectAccuracy': float(accuracies.mean()),
+        'CountError': float(np.mean([image.count_error for image in images])),
+    }
+
+
+def unlabelled_in(sample: Mapping[str, Any]) -> np.ndarray:
+    """The pixels of a packed sample that are ignored, at the size of its image."""
+    return resize_labels(labels_of(sample), sample['ori_shape'][:2]) == IGNORE
+
+
+def match_labelled(truth: Sequence[TrueObject], found: Objects, unlabelled: np.ndarray) -> Matches:
+    """What was found on `unlabelled` pixels is neither right nor wrong."""
+    if unlabelled.any():
+        found = found._replace(ids=found.ids * ~unlabelled).at_least(1)
+    return match_objects(truth, found)
