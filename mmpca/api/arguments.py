@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from mmengine.config import Config
 
-from ..datasets.reading import OPTIONS, SPLIT_OPTIONS
+from ..datasets.reading import OPTIONS
 from ..utils.config_files import read_config
 from ..utils.config_keys import suggestion
 from ..utils.errors import InputError
@@ -18,7 +18,7 @@ StrPath = str | os.PathLike[str]
 
 def checked_data_options(given: Mapping[str, object]) -> dict[str, object]:
     """The options of `read_data` among a function's keywords, as a config can hold them."""
-    for name in given.keys() - {*OPTIONS, *SPLIT_OPTIONS}:
+    for name in given.keys() - set(OPTIONS):
         raise InputError(f'There is no option {name}: {suggestion(name, OPTIONS)}see docs/api.md.')
     plain = {name: _plain(value) for name, value in given.items()}
     return {name: value for name, value in plain.items() if value not in (None, 'auto')}

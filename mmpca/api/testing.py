@@ -7,11 +7,18 @@ from pathlib import Path
 from mmengine.config import Config
 
 from ..datasets.num_classes import copy_num_classes
+from ..datasets.seen_images import TRAINED
 from ..engine.scale import Scale
 from ..engine.scale_step import resize_as_in_predict
 from ..modelfile.checkpoint import Checkpoint, read_checkpoint, use_own_segmentor
 from ..training.result import RunResult, result_of
-from ..training.testing import config_to_test, fit_to_test, is_folder_of_run, point_at
+from ..training.testing import (
+    config_to_test,
+    fit_to_test,
+    images_of_run,
+    is_folder_of_run,
+    point_at,
+)
 from ..utils.config_keys import refusing_unknown_keys
 from ..utils.config_options import change_config, dotted_keys
 from ..utils.config_parts import (
@@ -133,7 +140,10 @@ def fit_to_weights(
     if weights.spec:
         copy_num_classes(weights.spec.model, config.model, keep=dotted_keys(changes))
     is_new = folder is not None and not is_folder_of_run(Path(folder), Path(weights.source))
-    fit_to_test(config, weights.dataset_meta, is_new_folder=is_new)
+    meta = weights.dataset_meta
+    if is_new and TRAINED not in meta:
+        meta |= images_of_run(config, Path(weights.source))
+    fit_to_test(config, meta, is_new_folder=is_new)
     resize_as_in_predict(config, weights.dataset_meta, scale)
 
 

@@ -10,6 +10,7 @@ import errno
 import gc
 import importlib
 import io
+import os
 import sys
 import warnings
 from collections.abc import Sequence
@@ -62,6 +63,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except KeyboardInterrupt as interrupt:
         print(f'\nmmpca {command}: {str(interrupt) or "Stopped."}', file=sys.stderr)
         sys.exit(INTERRUPTED)
+    except BrokenPipeError:  # such as after `| head`. Python would try again as it exits
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(f'mmpca {command}: Stopped, because a pipe was closed.')
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EACCES, errno.EROFS):
             raise

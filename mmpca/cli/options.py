@@ -119,11 +119,9 @@ def add_data_options(parser: argparse.ArgumentParser) -> None:
 
 def data_options(options: argparse.Namespace) -> dict[str, Any]:
     """Those that were given."""
-    from ..datasets.reading import OPTIONS, SPLIT_OPTIONS
+    from ..datasets.reading import OPTIONS
 
-    return {
-        key: value for key, value in keywords_of(options).items() if key in OPTIONS + SPLIT_OPTIONS
-    }
+    return {key: value for key, value in keywords_of(options).items() if key in OPTIONS}
 
 
 def add_mask_values(parser: argparse.ArgumentParser) -> None:

@@ -17,15 +17,16 @@ from ..modelfile.spec import MEANING_KEYS, ModelSpec
 from ..training.testing import is_folder_of_run
 from ..utils.choices import Choice
 from ..utils.classes import default_names, is_background
-from ..utils.config_parts import dataset_of, type_name
+from ..utils.config_parts import InputKind, dataset_of, type_name
 from ..utils.errors import InputError, first_few
 from .options import DEFAULT_PRESET, PlanOptions
 from .plan import Code, Plan, Settings
 from .planner import make_plan
-from .presets import PRESETS, Needs
+from .presets import PRESETS
+from .recipe import BASES, Recipe
 
 SHARE_OF_STEPS = 1 / 3
-# For a model of release 0.2.0, which did not record its training crops.
+# For a model that does not record its training crops, such as one of release 0.2.0.
 THIN_CROP, USUAL_CROP = 96, 192
 
 
@@ -57,7 +58,8 @@ def plan_from(
     labels = earlier_labels(spec.classes, data.classes)
     plan.settings['load_from'] = model if '://' in model else str(Path(model).resolve())
     plan.settings['custom_hooks'].append(dict(type='KeepClassesHook', earlier_labels=labels))
-    plan.choices.append(_weights_choice(model, spec, data.classes, labels))
+    plan.choices = [each for each in plan.choices if each.topic not in ('Basis', 'Network')]
+    plan.choices.append(_network_choice(model, spec, data.classes, labels))
     for split in ('val', 'test'):
         _leave_out_trained_images(plan, split, spec, model)
     return plan
@@ -74,26 +76,34 @@ def earlier_labels(earlier: Sequence[str], classes: Sequence[str]) -> list[int |
 def _recipe_of(spec: ModelSpec, model: str) -> dict[str, object]:
     """With the scale that the model really has."""
     head = spec.model.get('decode_head') or {}
-    recipe = spec.recipe or _recipe_of_release(spec, head)
-    if type_name(head) != 'PCADecodeHead' or recipe.get('preset') not in tuple(PRESETS):
+    recipe = spec.recipe or _likeliest_recipe(head)
+    has_plain_head = type_name(head) == 'PCADecodeHead' and not head.get('grid')
+    has_plain_input = spec.input_kind is InputKind.IMAGE and (
+        spec.long_side or not spec.image_steps
+    )
+    if not (has_plain_head and has_plain_input and recipe.get('preset') in tuple(PRESETS)):
         raise InputError(
-            f'--from takes a semantic model of the preset {" or ".join(PRESETS)}, and {model} is '
-            f'none: train its config with --cfg-options load_from={model}.'
+            f'--from takes a semantic model such as the presets {" and ".join(PRESETS)} make, and '
+            f'{model} is none: train its config with --cfg-options load_from={model}.'
         )
     return recipe | {'long_side': spec.long_side}
 
 
-def _recipe_of_release(spec: ModelSpec, head: Settings) -> dict[str, object]:
-    """Release 0.2.0 stored none, but the head shows which network the planner chose."""
-    basis = {key: head.get(key) for key in ('patch_size', 'num_components')}
-    for name, is_thin in itertools.product(PRESETS, (False, True)):
-        for patch_size in {4, 8} & {basis['patch_size']}:
-            network = PRESETS[name].network(Needs(patch_size, is_thin))
-            if network.in_channels == head.get('in_channels'):
-                crop = (THIN_CROP if is_thin else USUAL_CROP,) * 2
-                flip = True  # where the masks allow it
-                return dict(basis, preset=name, is_thin=is_thin, crop=crop, flip=flip)
-    return {}
+def _likeliest_recipe(head: Settings) -> dict[str, object]:
+    """For a model that records none: the one that makes its head, or else the default."""
+    wanted = tuple(map(head.get, ('in_channels', 'patch_size', 'num_components')))
+    recipes = [
+        (preset, Recipe(None, (crop, crop), *basis, is_thin=crop == THIN_CROP, has_parts=False))
+        for preset, basis, crop in itertools.product(PRESETS, BASES, (USUAL_CROP, THIN_CROP))
+    ]
+    matches = [
+        (preset, recipe)
+        for preset, recipe in recipes
+        if wanted
+        == (recipe.network(PRESETS[preset]).in_channels, recipe.patch_size, recipe.num_components)
+    ]
+    preset, recipe = (matches or recipes)[0]
+    return dict(recipe._asdict(), preset=preset, flip=True)  # where the masks allow it
 
 
 def _read_as_earlier(
@@ -137,23 +147,23 @@ def _mask_values(coding: MaskCoding, count: int) -> list[object]:
 
 
 def _overlaid(planned: object, earlier: object) -> object:
-    """The earlier settings, with those for training that a model file leaves out."""
+    """The earlier settings. A model file does not say which layers learn, so the plan does."""
     if not (isinstance(planned, Mapping) and isinstance(earlier, Mapping)):
         return earlier
-    if type_name(planned) != type_name(earlier):
-        return earlier
-    kept = {key: value for key, value in planned.items() if key != 'init_cfg'}
-    return kept | {key: _overlaid(planned.get(key), value) for key, value in earlier.items()}
+    frozen = {key: planned[key] for key in planned.keys() & {'frozen_exclude'}}
+    is_same = type_name(planned) == type_name(earlier)
+    inner = {key: _overlaid(planned.get(key), value) for key, value in earlier.items()}
+    return inner | frozen if is_same else earlier
 
 
-def _weights_choice(
+def _network_choice(
     model: str, spec: ModelSpec, classes: Sequence[str], labels: Sequence[int | None]
 ) -> Choice:
     new = [name for name, label in zip(classes, labels, strict=True) if label is None]
     gone = [name for label, name in enumerate(spec.classes) if label not in labels]
-    reason = f'{len(classes) - len(new)} classes keep theirs.'
+    reason = f'{len(classes) - len(new)} classes keep their weights.'
     reason += f' New: {first_few(new)}.' * bool(new) + f' Dropped: {first_few(gone)}.' * bool(gone)
-    return Choice('Weights', f'Those of {model}', reason)
+    return Choice('Network', f'That of {model}', reason)
 
 
 def _leave_out_trained_images(plan: Plan, split: str, spec: ModelSpec, model: str) -> None:

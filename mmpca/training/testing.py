@@ -92,6 +92,21 @@ def fit_to_test(
                 _choose_images(config, reader, dataset_meta, is_new_folder)
 
 
+def images_of_run(config: Config, model: Path) -> dict[str, list[str]]:
+    """For a model that records no images: those of its run's data, if that is still here."""
+    folder, readers = _folder_of_run(model), our_readers(config, 'test')
+    if folder is None or not readers:
+        return {}
+    try:
+        with config_scope(config):
+            data = build_whole({**readers[0], 'data_root': folder}).data
+    except InputError:
+        return {}
+    # A split of our making may have been another one in an earlier release.
+    samples = data.train + data.val if data.is_split else data.samples
+    return {TRAINED: [sample.fingerprint for sample in samples]}
+
+
 def has_test_data(model: Path) -> bool:
     return bool(_folder_of_run(model) or os.environ.get('MMPCA_DATA'))
 

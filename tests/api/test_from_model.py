@@ -8,7 +8,7 @@ import pytest
 import torch
 from mmengine.config import Config
 from planning_support import RANDOM_WEIGHTS, discs
-from support import noise_photo, save
+from support import REPOSITORY, noise_photo, save
 
 import mmpca
 from mmpca import InputError
@@ -94,6 +94,13 @@ def test_the_users_own_validation_loses_what_the_model_has_seen(first):
     assert len(mmpca.load(run.model_file).spec.image_fingerprints) == len(trained) + 4
 
 
-def test_a_model_of_another_kind_is_refused(first, trained):
+def test_a_model_of_another_kind_is_refused(first):
     with pytest.raises(InputError, match='load_from'):
-        mmpca.train(first[0], from_model=Path(trained.checkpoint).with_name('model.safetensors'))
+        mmpca.train(first[0], from_model=REPOSITORY / 'tests/released/0.2.0/denoiser.safetensors')
+
+
+def test_a_model_of_release_0_2_goes_on_with_no_validation():
+    model = REPOSITORY / 'tests/released/0.2.0/planned.safetensors'
+    run = mmpca.train(write(Path('data'), range(30), (1, 2)), from_model=model, steps=1)
+    assert run.validation is None
+    assert mmpca.load(run.model_file).classes == ['ground', 'amber', 'blue']

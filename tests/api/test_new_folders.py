@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from planning_support import discs
-from support import noise_photo, save, tiny_config
+from support import REPOSITORY, noise_photo, save, tiny_config
 
 import mmpca
 from mmpca import InputError
@@ -67,3 +67,13 @@ def test_a_test_split_of_training_images_is_refused(run):
     Path('copy/test.txt').write_text('0\n1')
     with pytest.raises(InputError, match='trained on all 2 test images'):
         mmpca.test(run[1], 'copy')
+
+
+def test_a_model_of_release_0_2_is_checked_against_its_runs_data(capsys):
+    released = REPOSITORY / 'tests/released/0.2.0'
+    model = shutil.copy(released / 'planned.safetensors', 'model.safetensors')
+    write(Path('new'), range(3), (1,))
+    mmpca.test(model, 'new')
+    assert 'does not record' in capsys.readouterr().out
+    Path('data_folder.txt').write_text(str(write(Path('old'), range(2), (1,))))
+    assert scored(model, 'new')[1] == ['2']
