@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+import numpy as np
+
 from ..evaluation.headline import LEADING_KEYS
 from ..training.result import Evaluation
 from ..utils.atomic import atomic_paths
@@ -72,11 +74,12 @@ class Results:
 
     def as_markdown(self) -> str:
         """The headline comes first. Of the other scores, those near outlines and the paper's."""
-        leading, tests = self._leading_keys(), [test for test in self.tests.values() if test]
+        leading = self._leading_keys()
         meanings = {
             key: test.meaning_of(key)
-            for test in tests
-            for key in (*leading, *test.scores)
+            for name, test in self.tests.items()
+            if test
+            for key in (*leading, *self._scores(name))
             if key in leading or key.startswith(('IoU', 'BoundaryIoU'))
         }
         header = ['Model', *meanings, *(heading for _, heading, _ in COLUMNS)]
@@ -97,9 +100,13 @@ class Results:
         return '\n'.join(filter(None, parts))
 
     def _scores(self, name: str) -> dict[str, float]:
+        """Ours too, where the config's own metric is MMSeg's."""
         if not (test := self.tests.get(name)):
             return {}
-        return ({test.headline.key: test.headline.value} if test.headline else {}) | test.scores
+        leading = {test.headline.key: test.headline.value} if test.headline else {}
+        images = [image.scores for image in test.findings.per_image] if test.findings else [{}]
+        means = {key: float(np.nanmean([each[key] for each in images])) for key in images[0]}
+        return leading | means | test.scores
 
     def _leading_keys(self) -> list[str]:
         """Models of several kinds have several headlines."""
