@@ -28,7 +28,7 @@ def test_a_change_to_a_pipeline_variable_reaches_its_data_set_alone():
     assert config.train_pipeline == config.train_dataloader.dataset.pipeline
 
 
-def test_variables_of_a_stock_config_reach_all_their_copies():
+def test_variables_of_an_upstream_config_reach_all_their_copies():
     config = changed(
         SWAP, 'test_pipeline.1.scale=(64,32)', 'norm_cfg.type=BN', 'data_preprocessor.size=(8,8)'
     )

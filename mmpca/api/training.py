@@ -68,7 +68,7 @@ def train(
     start_log()
     changes = dict(cfg_options or {})
     launcher = str(changes.get('launcher', launcher))
-    teacher, from_model = (each and os.path.expanduser(each) for each in (teacher, from_model))
+    teacher, from_model = _model_name(teacher), _model_name(from_model)
     options = PlanOptions(preset, steps, instances, teacher, checked_data_options(data_options))
     if not isinstance(source, Config) and (folder := Path(source).expanduser()).is_dir():
         request = Request(folder, options, from_model)
@@ -92,6 +92,10 @@ def train(
         result = result_of(runner)
         runner.train()
     return result
+
+
+def _model_name(model: StrPath | None) -> str | None:
+    return os.path.expanduser(model) if model else None
 
 
 def _config_to_train(source: StrPath | Config) -> Config:

@@ -6,6 +6,7 @@ from mmengine.config import Config
 
 from ..utils.atomic import write_atomic
 from ..utils.config_files import packaged_configs, read_config
+from ..utils.config_options import unscoped
 from ..utils.config_parts import SPLITS, dataset_of
 from ..utils.errors import require_new_file, writing_to
 from .options import command_parser, print_source
@@ -39,15 +40,10 @@ def _as_text(config: Config) -> str:
     for split in SPLITS:
         dataset = dataset_of(settings, split)
         for name, steps in pipelines.items():
-            if _unscoped(dataset.get('pipeline', [])) == _unscoped(steps):
+            if unscoped(dataset.get('pipeline', [])) == unscoped(steps):
                 dataset['pipeline'] = f'<{name}>'
                 break
     text = Config(pipelines).pretty_text + Config(settings).pretty_text
     for name in pipelines:
         text = text.replace(f"'<{name}>'", name)
     return text
-
-
-def _unscoped(steps: list[dict]) -> list[dict]:
-    """MMEngine marks the steps that come from an `mmseg::` config, but not their nested copies."""
-    return [{key: value for key, value in step.items() if key != '_scope_'} for step in steps]

@@ -3,7 +3,7 @@
 import argparse
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from mmengine.registry import DATASETS
 
@@ -49,7 +49,7 @@ def _sources(options: argparse.Namespace) -> list[Source]:
     return sources + ([Source('files', shapes_in_files(files, *coding), SCALE)] if files else [])
 
 
-def config_source(name: str, split: str, changes: dict[str, Any] | None = None) -> Source:
+def config_source(name: str, split: str, changes: dict[str, object] | None = None) -> Source:
     config = read_config(name, changes)
     if not dataset_of(config, split):
         raise InputError(f'{name} has no {split}_dataloader: give another --split or config.')

@@ -17,12 +17,12 @@ if TYPE_CHECKING:
     from .folder import MaskFolderDataset
 
 SEMANTIC = (
-    'CamVid11Dataset', 'FlycatcherDataset', 'MaskFolderDataset', 'SyntheticShapeDataset',
-    'VOCMaskDataset', 'WeizmannHorseDataset',
+    'CamVid11Dataset', 'FlycatcherDataset', 'MaskFolderDataset', 'ObjectFolderDataset',
+    'SyntheticShapeDataset', 'VOCMaskDataset', 'WeizmannHorseDataset',
 )  # fmt: skip
 INSTANCE = ('CocoInstanceDataset', 'InstanceFolderDataset')
 # The data sets whose classes only the files can tell.
-USERS_OWN = ('MaskFolderDataset', *INSTANCE)
+USERS_OWN = ('MaskFolderDataset', 'ObjectFolderDataset', *INSTANCE)
 SHARED = (*OPTIONS, 'metainfo', 'held_out')
 
 

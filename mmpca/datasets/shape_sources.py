@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from mmengine.dataset import BaseDataset
 from mmengine.logging import print_log
 from mmseg.datasets import LoadAnnotations
 
@@ -15,7 +16,7 @@ from .formats import NoAnnotations
 from .images import list_images
 from .masks.as_binary import DenseMasks
 from .masks.coding import IGNORE
-from .masks.meaning import decide_meaning
+from .masks.meaning import MaskValues, decide_meaning
 from .masks.summary import MaskSummary, summarise_mask
 from .reading import read_data
 from .survey import Survey, or_raise
@@ -29,7 +30,7 @@ class Shape(NamedTuple):
 
 
 def shapes_in_files(
-    paths: Sequence[Path], mask_values: Any = 'auto', ignore_index: int = IGNORE
+    paths: Sequence[Path], mask_values: MaskValues = 'auto', ignore_index: int = IGNORE
 ) -> Iterator[Shape]:
     """Of masks that belong together, so that one meaning holds for their values."""
     survey = Survey(paths[0].parent)
@@ -44,7 +45,7 @@ def shapes_in_files(
             yield from _class_shapes(str(path), coding.read(path, page=page), names)
 
 
-def read_binary_mask(path: Path, mask_values: Any = 'auto') -> np.ndarray:
+def read_binary_mask(path: Path, mask_values: MaskValues = 'auto') -> np.ndarray:
     """A file that stands alone, and shows one object."""
     summaries = summarise_mask(str(path))
     try:
@@ -64,7 +65,7 @@ def read_binary_mask(path: Path, mask_values: Any = 'auto') -> np.ndarray:
 
 
 def shapes_in_folder(
-    folder: Path, mask_values: Any = 'auto', ignore_index: int = IGNORE
+    folder: Path, mask_values: MaskValues = 'auto', ignore_index: int = IGNORE
 ) -> Iterator[Shape]:
     """Of all masks in `masks/`, of a data set in another format, or of a folder of bare masks."""
     if not (paths := list_images(folder / 'masks')):
@@ -81,7 +82,7 @@ def shapes_in_folder(
     yield from shapes_in_files(paths, mask_values, ignore_index)
 
 
-def shapes_in_dataset(dataset: Any) -> Iterator[Shape]:
+def shapes_in_dataset(dataset: BaseDataset) -> Iterator[Shape]:
     """Each object of an instance data set, or each class in each mask of any other."""
     for source in unwrap_dataset(dataset):
         names = source.metainfo['classes']
@@ -93,8 +94,8 @@ def shapes_in_dataset(dataset: Any) -> Iterator[Shape]:
                 yield from _class_shapes(image, read_labels(source, index), names)
 
 
-def read_labels(dataset: Any, index: int) -> np.ndarray:
-    """By the pipeline's own mask step alone if it has one, which spares decoding the photo."""
+def read_labels(dataset: BaseDataset, index: int) -> np.ndarray:
+    """By the pipeline's own mask step alone if it has one, which spares decoding the image."""
     for step in getattr(getattr(dataset, 'pipeline', None), 'transforms', []):
         if isinstance(step, LoadMask | LoadAnnotations):
             return step.transform(dataset.get_data_info(index))['gt_seg_map']

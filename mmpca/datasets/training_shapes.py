@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 from itertools import accumulate
-from typing import Any
 
 import numpy as np
+from mmengine.dataset import BaseDataset
 
 from ..utils.config_parts import unwrap_dataset
 from .shape_sources import read_labels
@@ -14,7 +14,7 @@ MAX_READS_PER_SHAPE = 10
 
 
 def sample_shapes(
-    dataset: Any, count: int, num_classes: int, rng: np.random.Generator
+    dataset: BaseDataset, count: int, num_classes: int, rng: np.random.Generator
 ) -> Iterator[np.ndarray]:
     """Up to `count` boolean masks: the foreground if there are two classes, else single classes."""
     sources = unwrap_dataset(dataset)
@@ -32,7 +32,7 @@ def sample_shapes(
 
 
 def _some_shapes(
-    dataset: Any, index: int, num_classes: int, count: int, rng: np.random.Generator
+    dataset: BaseDataset, index: int, num_classes: int, count: int, rng: np.random.Generator
 ) -> Iterator[np.ndarray]:
     if hasattr(dataset, 'object_shapes'):
         objects = list(dataset.object_shapes(index))

@@ -110,11 +110,12 @@ def _read_as_earlier(
     folder: Path, asked: PlanOptions, spec: ModelSpec, model: str
 ) -> tuple[dict[str, object], Data]:
     """The data options, with the model's own where none is given, and the data that they read."""
-    kept = (*MEANING_KEYS, 'partly_labelled')
+    kept = [*MEANING_KEYS, 'partly_labelled']
     if is_folder_of_run(folder, Path(model)):
         kept += (*PLACE_OPTIONS, 'test_split')
-    options = {key: spec.dataset[key] for key in kept if key in spec.dataset} | dict(asked.data)
-    partly = {'partly_labelled': True} if asked.teacher else {}
+    options: Settings = {key: spec.dataset[key] for key in kept if key in spec.dataset}
+    options.update(asked.data)
+    partly: Settings = {'partly_labelled': True} if asked.teacher else {}
     data = survey_data(folder, **options | partly)
     require_no_errors(data)
     if data.photo_coding.channels != spec.coding.channels:

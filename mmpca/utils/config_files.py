@@ -2,8 +2,8 @@
 
 import difflib
 import importlib.util
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from mmengine.config import Config
 
@@ -42,7 +42,7 @@ def find_config(name: str) -> Path:
     )
 
 
-def read_config(name: str, options: dict[str, Any] | None = None) -> Config:
+def read_config(name: str, options: Mapping[str, object] | None = None) -> Config:
     path = find_config(name)
     try:
         config = Config.fromfile(path)

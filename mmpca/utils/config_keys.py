@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from .config_parts import Part
 from .errors import InputError
 
 # The top-level keys that the Runner or the commands read, with the registries of their parts.
@@ -72,7 +73,7 @@ PLAIN_DICTS = {
 }
 # Here a class may hand its `**kwargs` to another than its base, whose TypeError then refuses a key.
 PASSING_ON = ('model', 'train_dataloader', 'val_dataloader', 'test_dataloader')
-SLIDING_WINDOW_KEYS = {'mode', 'crop_size', 'stride', 'blend'}
+TILING_KEYS = {'mode', 'crop_size', 'stride', 'blend', 'mirror_labels'}
 WHERE_TO_LOOK = '`mmpca config CONFIG` prints the keys.'
 BUILDER_KEYS = {'type', 'priority', '_scope_', '_delete_'}
 
@@ -82,7 +83,7 @@ def suggestion(name: str, known: Iterable[str], cutoff: float = 0.6) -> str:
     return f'did you mean {close[0]}? ' if close else ''
 
 
-def check_new_keys(before: dict[str, Any], after: dict[str, Any], keys: list[str]) -> None:
+def check_new_keys(before: Part, after: Part, keys: list[str]) -> None:
     """Refuse each of the dotted `keys` that is in `after` alone, and that nothing would read."""
     for key in keys:
         old: Any = before
@@ -94,24 +95,24 @@ def check_new_keys(before: dict[str, Any], after: dict[str, Any], keys: list[str
                 continue
             if not isinstance(new, dict) or name not in new:
                 break
-            scope = new.get('_scope_', scope)
+            scope = str(new.get('_scope_', scope))
             if depth and name not in old and name not in BUILDER_KEYS:
                 _check_key(names[:depth], name, new, scope)
             old, new = old.get(name), new[name]
             old = old if type(old) is type(new) else {}
-    window = (after.get('model') or {}).get('test_cfg') or {}
+    tiling = (after.get('model') or {}).get('test_cfg') or {}
     for key in {'model.test_cfg.crop_size', 'model.test_cfg.stride'} & set(keys):
-        if window.get('mode') == 'whole':
+        if tiling.get('mode') == 'whole':
             raise InputError(f'{key} has no effect by itself: add model.test_cfg.mode=slide.')
 
 
-def _check_key(path: list[str], name: str, parent: dict[str, Any], scope: str) -> None:
+def _check_key(path: list[str], name: str, parent: Part, scope: str) -> None:
     where = '.'.join(path)
     known, is_complete = set(parent) - {name}, False
     if listed := [keys for end, keys in PLAIN_DICTS.items() if where.endswith(end)]:
         known, is_complete = set(listed[0].split()), True
     elif where.endswith('test_cfg') and 'mode' in parent:
-        known, is_complete = SLIDING_WINDOW_KEYS, True
+        known, is_complete = TILING_KEYS, True
     elif where == 'default_hooks':  # a new hook needs a type, and None removes a default one
         is_complete = isinstance(parent[name], dict) and 'type' not in parent[name]
     elif kind := _registered(parent.get('type'), path[0], scope):
@@ -124,7 +125,7 @@ def _check_key(path: list[str], name: str, parent: dict[str, Any], scope: str) -
         raise InputError(f'{where} has no setting {name}: {hint}{WHERE_TO_LOOK}')
 
 
-def _registered(name: Any, section: str, scope: str) -> type | None:
+def _registered(name: object, section: str, scope: str) -> type | None:
     if not isinstance(name, str) or scope not in ('mmseg', 'mmdet'):
         return None
     registries = importlib.import_module(f'{scope}.registry')

@@ -7,12 +7,13 @@ from typing import Any
 from mmengine.config import Config
 
 from .config_keys import RUNNER_KEYS, WHERE_TO_LOOK, check_new_keys, suggestion
+from .config_parts import Part
 from .errors import InputError, first_few
 
 Path = tuple[str, ...]
 
 
-def change_config(config: Config, options: Mapping[str, Any]) -> None:
+def change_config(config: Config, options: Mapping[str, object]) -> None:
     """Apply `options`, by their dotted keys, in place. Raises `InputError` for a useless one."""
     if not options:
         return
@@ -42,7 +43,7 @@ def dotted_keys(settings: Mapping[str, object]) -> set[str]:
     return {'.'.join(place) for place, _ in _entries(dict(settings))}
 
 
-def _places(settings: dict[str, Any], path: Path) -> list[Path]:
+def _places(settings: Part, path: Path) -> list[Path]:
     """Where a change must go. A variable such as `train_pipeline` was copied when it was read."""
     name, rest = path[0], path[1:]
     if name == 'data_preprocessor' and name in settings.get('model', {}):
@@ -65,42 +66,42 @@ def _places(settings: dict[str, Any], path: Path) -> list[Path]:
     )
 
 
-def _is_component(value: Any) -> bool:
+def _is_component(value: object) -> bool:
     return isinstance(value, dict) or (isinstance(value, list) and any(map(_is_component, value)))
 
 
-def _copies(settings: dict[str, Any], name: str) -> list[Path]:
+def _copies(settings: Part, name: str) -> list[Path]:
     if name not in settings:
         return []
     other_splits = {'train': ('val_', 'test_'), 'val': ('train_',), 'test': ('train_',)}
     excluded = other_splits.get(name.partition('_')[0], ())
     read = {k: v for k, v in settings.items() if k in RUNNER_KEYS and not k.startswith(excluded)}
-    wanted = _unscoped(settings[name])
-    entries = _entries(_unscoped(read))
+    wanted = unscoped(settings[name])
+    entries = _entries(unscoped(read))
     if name == 'data' and isinstance(wanted, dict):  # a plan's data sets each add to this one
         return [place for place, value in entries if _extends(value, wanted)]
     return [place for place, value in entries if value == wanted]
 
 
-def _extends(value: object, base: dict[str, Any]) -> bool:
+def _extends(value: object, base: Part) -> bool:
     return isinstance(value, dict) and base.items() <= value.items()
 
 
-def _entries(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
+def _entries(value: object, path: Path = ()) -> Iterator[tuple[Path, object]]:
     yield path, value
     if isinstance(value, dict | list):
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
             yield from _entries(item, (*path, str(key)))
 
 
-def _unscoped(value: Any) -> Any:
+def unscoped(value: Any) -> Any:
     """MMEngine marks the parts that come from an `mmseg::` config, but not their nested copies."""
     if isinstance(value, dict):
-        return {key: _unscoped(item) for key, item in value.items() if key != '_scope_'}
-    return list(map(_unscoped, value)) if isinstance(value, list) else value
+        return {key: unscoped(item) for key, item in value.items() if key != '_scope_'}
+    return list(map(unscoped, value)) if isinstance(value, list) else value
 
 
-def _clear_route(settings: dict[str, Any], key: str, changes: dict[str, Any]) -> None:
+def _clear_route(settings: Part, key: str, changes: Part) -> None:
     """MMEngine can descend only into dicts, and into lists of them."""
     node, names = settings, key.split('.')
     for depth, name in enumerate(names):

@@ -90,11 +90,11 @@ def test_a_config_and_a_folder_are_not_confused(arguments, message):
         main(['train', *arguments])
 
 
-def test_five_bands_train_with_no_option(tmp_path):
+def test_five_channels_train_with_no_option(tmp_path):
     (tmp_path / 'data/images').mkdir(parents=True)
     for index, mask in enumerate(discs(5, (40, 50), 12)):
-        bands = mask[..., None] * np.arange(1, 6, dtype=np.uint16) * 500 + np.uint16(index)
-        tifffile.imwrite(tmp_path / f'data/images/{index}.tif', bands, planarconfig='contig')
+        channels = mask[..., None] * np.arange(1, 6, dtype=np.uint16) * 500 + np.uint16(index)
+        tifffile.imwrite(tmp_path / f'data/images/{index}.tif', channels, planarconfig='contig')
         save(tmp_path / f'data/masks/{index}.png', mask)
     main(['train', 'data', '--steps', '2', *RANDOM_WEIGHTS])
     model = mmpca.load('work_dirs/data/model.safetensors')

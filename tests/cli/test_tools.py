@@ -15,7 +15,7 @@ from support import CONFIGS, REPOSITORY, python, train
 from mmpca.cli import main
 from mmpca.utils.config_files import find_config, packaged_configs
 
-STOCK_TOOLS = Path(mmseg.__file__).parent / '.mim' / 'tools'
+UPSTREAM_TOOLS = Path(mmseg.__file__).parent / '.mim' / 'tools'
 # Each script gets a process with nothing of ours or OpenMMLab's, but the slow imports are shared.
 RUN_SCRIPTS = """
 import json, os, runpy, sys, torchvision, timm
@@ -36,12 +36,18 @@ def report_in(folder):
 def test_mmsegs_own_scripts_give_the_results_of_ours(config, trained):
     config.dump('tiny.py')
     commands = [
-        [str(STOCK_TOOLS / 'train.py'), 'tiny.py', '--work-dir', 'stock'],
-        [str(STOCK_TOOLS / 'test.py'), trained.config, trained.checkpoint, '--work-dir', 'scored'],
+        [str(UPSTREAM_TOOLS / 'train.py'), 'tiny.py', '--work-dir', 'upstream'],
+        [
+            str(UPSTREAM_TOOLS / 'test.py'),
+            trained.config,
+            trained.checkpoint,
+            '--work-dir',
+            'scored',
+        ],
     ]
     python('-c', RUN_SCRIPTS, json.dumps(commands))
-    stock = torch.load('stock/epoch_1.pth')['state_dict']
-    torch.testing.assert_close(stock, train(config).model.state_dict(), check_device=False)
+    upstream = torch.load('upstream/epoch_1.pth')['state_dict']
+    torch.testing.assert_close(upstream, train(config).model.state_dict(), check_device=False)
     assert report_in('scored')['IoU'] == pytest.approx(trained.scores['IoU'])
 
 
