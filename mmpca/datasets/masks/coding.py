@@ -122,8 +122,6 @@ class MaskCoding:
                 return turn_upright(pixels, pages.orientation)
         return pixels
 
-    upright = align
-
     def ignore_no_data(
         self, labels: np.ndarray, image: str | Path | None, page: int | None
     ) -> np.ndarray:

@@ -4,7 +4,6 @@ import dataclasses
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ...utils import classes
 from ...utils.classes import BACKGROUND, is_background
 from ...utils.errors import InputError, first_few
 from .as_binary import binary_coding, obstacle_to_binary, require_sparse
@@ -25,10 +24,6 @@ class Legend(NamedTuple):
     source: str  # for messages
     entries: tuple[LegendEntry, ...]
     ignore: tuple[int | Colour, ...] = ()  # the values that it declares to mean "ignore"
-
-
-def has_background(names: Sequence[str], if_unnamed: bool = False) -> bool:
-    return classes.has_background(names)
 
 
 def voc_colour(number: int) -> Colour:
