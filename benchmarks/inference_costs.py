@@ -21,12 +21,13 @@ from PIL import Image
 import mmpca
 from mmpca.benchmarking.timing import time_in_turn
 from mmpca.engine.loading import build_model
-from mmpca.modelfile.description import describe, inference_weights
-from mmpca.modelfile.sources import described_config, read_checkpoint
-from mmpca.models.inference import Readout, network_input
-from mmpca.utils.model_format import write_model_file
+from mmpca.engine.outputs.prediction_files import PredictionFiles
+from mmpca.engine.predictor import Predictor
+from mmpca.modelfile.checkpoint import read_checkpoint, write_model_file
+from mmpca.modelfile.spec import ModelSpec
+from mmpca.models.inference import network_input
+from mmpca.shape.scores import Scores
 from mmpca.utils.tables import markdown_table
-from mmpca.visualization.prediction_files import PredictionFiles
 
 Row = tuple[str, str, str]
 MMPCA = (sys.executable, '-m', 'mmpca')
@@ -46,7 +47,7 @@ def samples(folder: str) -> list[np.ndarray]:
     ]
 
 
-def bare_network(predictor: Any, image: np.ndarray) -> Callable[[], Any]:
+def bare_network(predictor: Predictor, image: np.ndarray) -> Callable[[], Any]:
     """The forward pass alone, on the whole image as a tensor that is ready."""
     scaled = torch.from_numpy(predictor.scaled_input(image, 'The image'))
     inputs = network_input(predictor.model, scaled[None])
@@ -83,14 +84,14 @@ def data_set(folder: Path, image: np.ndarray, labels: np.ndarray) -> Path:
 
 
 def with_classes(model: Path, count: int, out: Path) -> Path:
-    """The model with random coefficients for `count` classes: the worst case for pruning."""
+    """The model with random coefficients for `count` classes."""
     checkpoint = read_checkpoint(model)
-    config = described_config(checkpoint)
+    config = checkpoint.config()
     config.model.decode_head.num_classes = count
     network = build_model(config, None)
-    weights = {k: v for k, v in checkpoint.content['state_dict'].items() if 'conv_seg' not in k}
+    weights = {k: v for k, v in checkpoint.weights.items() if 'conv_seg' not in k}
     network.load_state_dict(weights, strict=False)
-    write_model_file(out, inference_weights(network), describe(config, network, {}))
+    write_model_file(out, network, ModelSpec.from_config(config, {}, network))
     return out
 
 
@@ -138,12 +139,16 @@ def _labels(kind: str, model: Path, images: list[np.ndarray]) -> Row:
     """MMSeg's way is a 1×1 convolution on the same features, a bilinear resize and `argmax`."""
     predictor, size = mmpca.load(model), (1024, 2048)
     image = torch.from_numpy(mosaic(images, *size))[None]
-    readout, count = Readout(predictor.model), len(predictor.classes)
-    features = readout.fields(network_input(predictor.model, image))
+    head, count = predictor.model.decode_head, len(predictor.classes)
+    levels = predictor.model.extract_feat(network_input(predictor.model, image))
+    features, output = (
+        head.features(levels, size),
+        head.patch_outputs(levels, size)[0].cpu().numpy(),
+    )
     stock = torch.nn.Conv2d(features.shape[1], count, 1).to(features.device)
     return compared(
-        f"Features to labels for {count} {kind} classes at 1024×2048, and MMSeg's way",
-        lambda: readout.scores(features[0], size).labels(size),
+        f"The network's output to labels for {count} {kind} classes at 1024×2048, and MMSeg's way",
+        lambda: Scores(output, size, head.decoder()).labels(size),
         lambda: F.interpolate(stock(features), size, mode='bilinear')[0].argmax(0).cpu(),
         rounds=3,
     )

@@ -40,7 +40,9 @@ class OnnxBackend:
         with damaged_if_wrong(self.path):
             network = bare_network(model, self.spec.coding.channels)
         try:
-            self.network = RUNTIMES[self.runtime](network, device)
+            self.network = RUNTIMES[self.runtime](
+                network, device, self.spec.precision.get('precision', 'float32') == 'float32'
+            )
         except InputError:
             raise
         except Exception as error:  # the runtimes' errors have no common base
@@ -61,13 +63,16 @@ class OnnxBackend:
         return [Scores(output, image.shape[:2], self.decoder)]
 
 
-def open_in_openvino(model: bytes, device: str = 'cpu') -> Network:
+def open_in_openvino(model: bytes, device: str = 'cpu', exact: bool = True) -> Network:
+    """Unless it is to be `exact`, it computes in 16 bits on a CPU that has them."""
     import openvino
 
     if device != 'cpu':
         raise InputError(f'OpenVINO is used on the CPU, not on {device!r}: choose onnxruntime.')
     core = openvino.Core()
-    options = {'INFERENCE_NUM_THREADS': _threads(), 'ENABLE_CPU_PINNING': False}
+    options: dict[str, object] = {'INFERENCE_NUM_THREADS': _threads(), 'ENABLE_CPU_PINNING': False}
+    if exact:
+        options['INFERENCE_PRECISION_HINT'] = 'f32'
     request = core.compile_model(core.read_model(model), 'CPU', options).create_infer_request()
     in_use = threading.Lock()
 
@@ -78,7 +83,8 @@ def open_in_openvino(model: bytes, device: str = 'cpu') -> Network:
     return run
 
 
-def open_in_onnxruntime(model: bytes, device: str = 'cpu') -> Network:
+def open_in_onnxruntime(model: bytes, device: str = 'cpu', exact: bool = True) -> Network:
+    """It is always `exact`: it computes in the types that the file has."""
     import onnxruntime
 
     kind, _, number = device.partition(':')

@@ -44,6 +44,7 @@ def describe(
         skipped_steps=[] if spec.long_side else [step['type'] for step in spec.image_steps],
         size_divisor=tiling.divisor,
         test_cfg=tiling.as_test_cfg() if tiling.tile else None,
+        precision=spec.precision,
         extra_channels=decoder.extra,
     )
     arrays = {name: getattr(decoder, name) for name in DECODER_ARRAYS} | dict(decoder.constants)
@@ -79,8 +80,12 @@ def read_description(model: 'ModelProto', source: object) -> tuple[ModelSpec, Ti
             if meta['long_side'] is None
             else [dict(type='ResizeLongSide', size=meta['long_side'])]
         )
+        precision = meta.get('precision', {})
         spec = ModelSpec.checked(
-            meta, source, dataset=dict(pipeline=[*steps, dict(type='PackSegInputs')])
+            meta,
+            source,
+            dataset=dict(pipeline=[*steps, dict(type='PackSegInputs')]),
+            precision=precision,
         )
         tiling = Tiling.of(meta['test_cfg'], dict(size_divisor=meta['size_divisor']))
         arrays = (

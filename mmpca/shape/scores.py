@@ -10,6 +10,9 @@ from .labels import FLOATS_AT_ONCE, Size, best_class, enlarged_labels
 from .masks import resize
 from .patches import grid_size
 
+# Up to so many are decoded faster than they are ruled out.
+FEW_CLASSES = 8
+
 
 @dataclass(frozen=True, eq=False)
 class Decoder:
@@ -122,7 +125,7 @@ class Scores:
 
     def planes(self, shapes: slice = slice(None)) -> np.ndarray:
         """The logits (shapes, H, W), at the input's own size."""
-        return self._as_pixels(self._patch_logits(shapes))
+        return self._as_pixels(self._patch_logits(self.coefficients(shapes)))
 
     def row_chunks(self) -> Iterator['Scores']:
         """A few rows of patches at a time, so that their logits fit the cache."""
@@ -133,16 +136,22 @@ class Scores:
             yield Scores(self.output[:, top : top + rows], size, self.decoder)
 
     def _own_labels(self) -> np.ndarray:
-        return self._as_pixels(best_class(self._patch_logits(slice(None)))[None])[0]
+        coefficients, components = self.coefficients(), self.decoder.components
+        if components is None or len(coefficients) <= FEW_CLASSES:
+            return self._as_pixels(best_class(self._patch_logits(coefficients))[None])[0]
+        classes = _possible_classes(coefficients, components)
+        # One plane alone would stand for two classes.
+        classes = np.resize(classes, max(2, len(classes)))
+        best = classes.take(best_class(self._patch_logits(coefficients[classes])))
+        return self._as_pixels(best[None])[0]
 
     def _resized_planes(self, size: Size) -> Iterator[np.ndarray]:
         for shape in range(self.decoder.shapes):
             [plane] = self.planes(slice(shape, shape + 1))
             yield plane if tuple(size) == self.size else resize(plane, size)
 
-    def _patch_logits(self, shapes: slice) -> np.ndarray:
+    def _patch_logits(self, coefficients: np.ndarray) -> np.ndarray:
         """(shapes, h, w, D)."""
-        coefficients = self.coefficients(shapes)
         if self.decoder.components is None:
             return coefficients[:, 0, :, :, None]
         count, _, rows, columns = coefficients.shape
@@ -180,6 +189,15 @@ def labels_of(chunks: Iterable[Scores], old: Size, new: Size) -> np.ndarray:
         labels[top : top + chunk.size[0]] = chunk.labels(chunk.size)
         top += chunk.size[0]
     return labels
+
+
+def _possible_classes(coefficients: np.ndarray, components: np.ndarray) -> np.ndarray:
+    """Those that may be the best at some pixel. A patch's logits stay near their mean."""
+    by_patch, means = coefficients.reshape(*coefficients.shape[:2], -1), components.mean(1)
+    mean = means @ by_patch
+    reach = np.abs(components - means[:, None]).max(1) @ np.abs(by_patch)
+    is_possible = ~(mean + reach < (mean - reach).max(0)).all(1)
+    return np.flatnonzero(is_possible).astype(np.min_scalar_type(len(coefficients) - 1))
 
 
 def _shrinks(old: Size, new: Size) -> bool:

@@ -1,5 +1,10 @@
+import json
+import os
+import re
+import shutil
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -11,7 +16,8 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from mmengine.config import Config
-from support import REPOSITORY, fused_options, noise_photo, tiny_config
+from playwright.sync_api import sync_playwright
+from support import REPOSITORY, fused_options, noise_photo, python, save, serve, tiny_config
 
 import mmpca
 from mmpca import InputError
@@ -30,28 +36,111 @@ from mmpca.shape.scores import Decoder
 STOCK_HEAD = dict(_delete_=True, type='FCNHead', in_channels=32, channels=8, num_classes=3)
 
 
-def test_the_file_scales_and_predicts_as_the_model_does(trained, shape_folder):
+@pytest.fixture(scope='module')
+def scaling(trained, tmp_path_factory):
+    """The trained model with a step that resizes, and its exported file."""
+    folder = tmp_path_factory.mktemp('exported')
     config = Config.fromfile(trained.config)
     config.test_dataloader.dataset.pipeline.insert(1, dict(type='ResizeLongSide', size=80))
-    config.dump('scaling.py')
-    command = ['export', 'scaling.py', trained.checkpoint, '-o', 'new/é.onnx']
+    config.dump(folder / 'scaling.py')
+    file = folder / 'new/é.onnx'
+    command = ['export', str(folder / 'scaling.py'), trained.checkpoint, '-o', str(file)]
     main(command)
-    assert [path.name for path in Path('new').iterdir()] == ['é.onnx']
-    content = Path('new/é.onnx').read_bytes()
+    model, photo = Predictor(config, trained.checkpoint, 'cpu'), trained.test_pairs[0].photo
+    return SimpleNamespace(file=file, command=command, model=model, photo=photo)
+
+
+@pytest.mark.parametrize('runtime', ['openvino', 'onnxruntime'])
+def test_the_file_predicts_as_the_model_does(scaling, runtime):
+    exported, photo = mmpca.load(scaling.file, runtime=runtime), read_photo(scaling.photo)
+    assert exported.classes == scaling.model.classes
+    images = [cv2.resize(photo, size) for size in [(80, 64), (50, 37), (317, 233), (5, 250)]]
+    for image, scale in [*((each, None) for each in images), (np.tile(photo, (3, 3, 1)), 'scene')]:
+        found, expected = (each.predict(image, scale=scale) for each in (exported, scaling.model))
+        assert (found.labels != expected.labels).sum() <= 2
+        np.testing.assert_allclose(found.probabilities, expected.probabilities, atol=1e-3)
+
+
+def test_the_file_scales_by_itself_and_holds_no_path(scaling):
+    assert list(scaling.file.parent.iterdir()) == [scaling.file]
+    content = scaling.file.read_bytes()
     assert not [path for path in (sys.prefix, str(REPOSITORY)) if path.encode() in content]
-    exported, model = mmpca.load('new/é.onnx'), Predictor(config, trained.checkpoint, 'cpu')
-    assert exported.classes == model.classes
-    photo = read_photo(trained.test_pairs[0].photo)
-    for size in [(80, 64), (50, 37), (317, 233), (5, 250)]:
-        found, expected = (each.predict(cv2.resize(photo, size)) for each in (exported, model))
-        assert (found.labels == expected.labels).mean() >= 0.998
-        assert np.abs(found.probabilities - expected.probabilities).mean() < 2e-3
-    [labels] = onnxruntime.InferenceSession(content).run(None, {'images': np.stack([photo] * 3)})
-    assert labels.dtype == np.uint8 and labels.any() and (labels[2] != exported(photo)).sum() <= 2
-    main(['predict', 'new/é.onnx', str(shape_folder / 'images'), '--outputs', 'masks'])
-    assert len(list(Path('predictions/masks').glob('*.png'))) == 42
+    for size in [(80, 64), (50, 37), (317, 233)]:
+        photo = cv2.resize(read_photo(scaling.photo), size)
+        batch = {'images': np.stack([photo] * 3)}
+        [labels] = onnxruntime.InferenceSession(content).run(None, batch)
+        assert labels.dtype == np.uint8 and (labels[2] == scaling.model(photo)).mean() >= 0.998
     with pytest.raises(SystemExit, match='exists'):
-        main(command)
+        main(scaling.command)
+
+
+def test_predicting_imports_no_pytorch_or_openmmlab_and_reports_to_nobody(scaling, shape_folder):
+    script = f"""
+import os, sys, mmpca.cli
+for name in 'OPENVINO_TELEMETRY_OPTOUT', 'ORT_DISABLE_TELEMETRY':
+    os.environ.pop(name, None)
+import mmpca.engine.onnx_backend
+assert os.environ['OPENVINO_TELEMETRY_OPTOUT'] == os.environ['ORT_DISABLE_TELEMETRY'] == '1'
+assert not {{'openvino', 'onnxruntime'}} & set(sys.modules)
+mmpca.cli.main(['predict', {str(scaling.file)!r}, {str(shape_folder / 'images')!r}])
+print(*sys.modules)
+"""
+    modules = set(python('-c', script).split())
+    assert 'openvino' in modules and not modules & {'torch', 'mmengine', 'mmcv', 'mmseg', 'onnx'}
+    assert len(list(Path('predictions/masks').glob('*.png'))) == 42
+
+
+@pytest.mark.parametrize(
+    'change',
+    [
+        dict(classes=5),
+        dict(classes=['a', 'b', 'c']),
+        dict(palette=[[999, 0]]),
+        dict(photo_coding=dict(bands=5)),
+        dict(long_side=10**6),
+        dict(size_divisor='x'),
+        dict(test_cfg=dict(mode='slide', crop_size=[0, 0], stride=[0, 0])),
+        dict(extra_channels=10**10),
+        dict(format_version=3),
+    ],
+    ids=str,
+)
+def test_edited_metadata_is_refused_in_one_line(scaling, change):
+    model = onnx.load(scaling.file)
+    [entry] = [each for each in model.metadata_props if each.key == 'mmpca']
+    entry.value = json.dumps(json.loads(entry.value) | change)
+    onnx.save(model, 'edited.onnx')
+    with pytest.raises(InputError, match=r'^[^\n]*edited\.onnx[^\n]*$'):
+        mmpca.load('edited.onnx', runtime='onnxruntime')(scaling.photo)
+
+
+def test_the_docs_page_cuts_out_the_mask_in_a_browser(scaling):
+    packages = Path(os.environ.get('MMPCA_NODE_MODULES', REPOSITORY / 'node_modules'))
+    chromium = shutil.which('chromium') or shutil.which('chromium-browser')
+    if not (chromium and (packages / 'onnxruntime-web').is_dir()):
+        pytest.skip('needs chromium on the PATH, and `npm install onnxruntime-web`')
+    [page_text] = re.findall(
+        '```html(.*?)```', (REPOSITORY / 'docs/export.md').read_text('utf-8'), re.S
+    )
+    Path('index.html').write_text(page_text)
+    Path('node_modules').symlink_to(packages)
+    shutil.copy(scaling.file, 'model.onnx')
+    photo = cv2.resize(read_photo(scaling.photo), (130, 97))
+    save(Path('photo.jpg'), photo, format='PNG')  # whose pixels every decoder agrees on
+    pixels = "document.querySelector('canvas').getContext('2d').getImageData(0, 0, 130, 97).data"
+    only_here = '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'
+    with serve('.') as (url, _), sync_playwright() as playwright:
+        page = playwright.chromium.launch(
+            executable_path=chromium,
+            args=['--disable-background-networking', only_here],
+            chromium_sandbox=os.geteuid() != 0,
+        ).new_page()
+        page.goto(url)
+        # An empty canvas is transparent, and the image is opaque until the mask is drawn.
+        alphas = f'[...{pixels}].filter((_, index) => index % 4 == 3)'
+        page.wait_for_function(f'new Set({alphas}).size == 2', polling=200, timeout=120_000)
+        found = np.reshape(page.evaluate(alphas), (97, 130)) > 0
+    assert (found == scaling.model(photo)).mean() >= 0.998
 
 
 @given(

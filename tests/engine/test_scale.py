@@ -1,13 +1,25 @@
 """A scene keeps the training zoom, a photo is shrunk, and `test` gives the masks of `predict`."""
 
 from dataclasses import replace
+from pathlib import Path
 
+import numpy as np
 import pytest
+import torch
+from mmengine.config import Config
+from PIL import Image
+from support import save
 
+import mmpca
 from mmpca import InputError
 from mmpca.datasets.image_coding import ImageCoding
-from mmpca.datasets.images import Georeference, Header, PixelSize
+from mmpca.datasets.images import Georeference, Header, PixelSize, read_photo
+from mmpca.engine.loading import build_model
 from mmpca.engine.scale import input_size
+from mmpca.modelfile.checkpoint import write_model_file
+from mmpca.modelfile.spec import ModelSpec
+from mmpca.shape import iou
+from mmpca.shape.masks import resize
 
 TILES = ImageCoding(sizes=[(512, 512)] * 3)
 MAPS = replace(TILES, pixel_size=0.5)
@@ -58,3 +70,49 @@ def test_the_size_that_the_network_sees(long_side, coding, size, declared, scale
 def test_where_it_cannot_be_told_it_stops_and_names_the_option(coding, size, declared):
     with pytest.raises(InputError, match=r'a\.tif.*--scale scene.*--scale photo'):
         input_size(384, coding, Header(size, 1, **declared), None, 'a.tif')
+
+
+def scaling_model(trained, sizes, head=None):
+    """The trained model, as if it had seen images of `sizes` resized to its 80 pixels."""
+    config = Config.fromfile(trained.config)
+    config.test_dataloader.dataset.pipeline.insert(1, dict(type='ResizeLongSide', size=80))
+    model = build_model(config, trained.checkpoint)
+    meta = model.dataset_meta | {'image_fingerprints': [], 'validation_fingerprints': []}
+    meta['photo_coding']['sizes'] = [sizes] * 3
+    if head:
+        config.model.type, config.model.decode_head = 'EncoderDecoder', head
+        model = build_model(config, None)
+        torch.nn.init.normal_(model.decode_head.conv_seg.weight)
+    write_model_file(Path('model.safetensors'), model, ModelSpec.from_config(config, meta, model))
+    return mmpca.load('model.safetensors')
+
+
+def masks_of_test(images, **options):
+    for name, image in images.items():
+        save(Path(f'data/images/{name}.png'), image)
+        save(Path(f'data/masks/{name}.png'), image[:, :, 0] > np.median(image[:, :, 0]))
+    mmpca.test('model.safetensors', 'data', out='out', mask_values='nonzero', **options)
+    return {path.stem: np.array(Image.open(path)) > 0 for path in Path('out').rglob('*.png')}
+
+
+def test_a_scene_of_one_tile_gets_that_tiles_mask_in_predict_and_in_test(trained):
+    model = scaling_model(trained, (160, 160))
+    tile = resize(read_photo(trained.test_pairs[0].photo), (128, 160))
+    scene, expected = np.tile(tile, (4, 5, 1)), np.tile(model(tile) > 0, (4, 5))
+    with pytest.raises(InputError, match='--scale scene'):
+        model(scene)
+    result = model.predict(scene, scale='scene')
+    assert iou(result.labels, expected) > 0.8 > 0.5 > iou(model(scene, scale='photo'), expected)
+    assert (result.probabilities.argmax(0) != result.labels).sum() <= 3
+    assert np.array_equal(masks_of_test({'scene': scene}, scale='scene')['scene'], result.labels)
+
+
+@pytest.mark.parametrize(
+    'head', [None, dict(type='FCNHead', in_channels=32, channels=8, num_classes=2)]
+)
+def test_test_gives_the_masks_of_predict_for_images_that_were_enlarged(trained, head):
+    model = scaling_model(trained, (32, 40), head)
+    photos = (read_photo(pair.photo) for pair in trained.test_pairs)
+    images = {f'{number}x': resize(photo, (21, 26)) for number, photo in enumerate(photos)}
+    masks = masks_of_test(images)
+    assert all(np.array_equal(masks[name], model(image)) for name, image in images.items())

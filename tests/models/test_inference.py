@@ -17,9 +17,9 @@ from support import fused_options, tiny_config
 from mmpca.benchmarking.footprint import peak_bytes
 from mmpca.engine.loading import build_model
 from mmpca.models import PCADecodeHead, PCASegmentor
-from mmpca.shape import scores
+from mmpca.shape import general_basis, scores
 from mmpca.shape.masks import resize
-from mmpca.shape.scores import Scores, joined, labels_of
+from mmpca.shape.scores import Decoder, Scores, joined, labels_of
 from mmpca.shape.tiles import Tiling, blend_tiles
 
 SIDES = st.integers(1, 70)
@@ -65,6 +65,18 @@ def test_labels_at_any_size_are_those_of_the_resized_logits(old, new, classes, s
             np.testing.assert_allclose(each.logits(new), expected, atol=2e-3, rtol=1e-4)
         highest = torch.tensor(dense).softmax(0).amax(0)
         np.testing.assert_allclose(by_patch.confidence(old), highest, atol=1e-3)
+
+
+@given(
+    seed=st.integers(0, 999), classes=st.integers(9, 40), ripple=st.sampled_from([0, 0.01, 0.1, 1])
+)
+def test_ruling_classes_out_never_drops_the_best_one(seed, classes, ripple):
+    rng, basis = np.random.default_rng(seed), general_basis(4, 10)
+    coefficients = np.float32(ripple * rng.normal(size=(classes, 10, 1, 3)))
+    coefficients[:, 0] = rng.normal(size=(classes, 1, 1))
+    decoder = Decoder(classes, basis.components.numpy(), basis.mean.numpy())
+    found = Scores(coefficients.reshape(-1, 1, 3), (4, 12), decoder).labels((4, 12))
+    assert_best(found, torch.tensor(basis.decode(coefficients)))
 
 
 def test_a_tie_goes_to_the_first_class_also_among_over_256():
