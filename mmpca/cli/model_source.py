@@ -1,7 +1,7 @@
 """The model that a command is given: `MODEL`, or `CONFIG CHECKPOINT`."""
 
 import argparse
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ..utils.config_parts import is_for_mmdet
 from ..utils.errors import InputError
@@ -12,12 +12,6 @@ if TYPE_CHECKING:
 
     from ..engine.predictor import Predictor
     from ..modelfile.checkpoint import Checkpoint
-
-
-def command_config(name: str, changes: Any = None) -> 'Config':  # SHIM
-    from ..utils.config_files import read_config
-
-    return read_config(name, changes)
 
 
 def split_model(words: list[str], then: str | None = None) -> tuple[str, str | None, list[str]]:

@@ -23,7 +23,15 @@ from ..shape.tiles import Spans, Tiling, blend_tiles
 from ..utils.errors import InputError
 from ..utils.palette import full_palette
 from .inputs import ImageSource, raster_of
-from .prediction import Detections, Inferred, Prediction, Prepared, gather, prediction_of
+from .prediction import (
+    Detections,
+    Inferred,
+    Prediction,
+    Prepared,
+    check_limits,
+    gather,
+    prediction_of,
+)
 from .scale import Scale, input_size, scene_tiling
 
 if TYPE_CHECKING:
@@ -163,15 +171,32 @@ class Predictor:
         return self.backend.model
 
     @overload
-    def predict(self, images: ImageSource, *, scale: Scale = None) -> Prediction: ...
+    def predict(
+        self,
+        images: ImageSource,
+        *,
+        scale: Scale = None,
+        threshold: float | None = None,
+        min_area: int = 0,
+    ) -> Prediction: ...
 
     @overload
     def predict(
-        self, images: Sequence[ImageSource], *, scale: Scale = None
+        self,
+        images: Sequence[ImageSource],
+        *,
+        scale: Scale = None,
+        threshold: float | None = None,
+        min_area: int = 0,
     ) -> list[Prediction]: ...
 
     def predict(
-        self, images: ImageSource | Sequence[ImageSource], *, scale: Scale = None
+        self,
+        images: ImageSource | Sequence[ImageSource],
+        *,
+        scale: Scale = None,
+        threshold: float | None = None,
+        min_area: int = 0,
     ) -> Prediction | list[Prediction]:
         """Segment an image, or each of a list of images.
 
@@ -182,6 +207,9 @@ class Predictor:
             scale: For an image far larger than the training images: `scene` keeps their zoom,
                 `photo` shrinks it to their size, and a number resizes it by that factor. It is
                 needed only where the image does not show which it is.
+            threshold: The least score of an instance model's object, or for a semantic model the
+                least probability at which a pixel is foreground.
+            min_area: Objects with fewer pixels become background.
 
         Returns:
             A `Prediction` at the image's size, or a list of them for a list.
@@ -191,12 +219,18 @@ class Predictor:
             >>> result.labels.shape, result.probabilities.shape
             ((480, 640), (2, 480, 640))
         """
+        check_limits(self.classes, threshold, min_area)
         is_list = isinstance(images, list | tuple)
         listed = cast(Sequence[ImageSource], images if is_list else [images])
         results: list[Prediction] = []
         for start in range(0, len(listed), LIST_CHUNK):
-            prepared = [self.prepare(each, scale=scale) for each in listed[start:][:LIST_CHUNK]]
-            results += map(self.finish, self.infer(prepared))
+            prepared = [
+                self.prepare(each, scale=scale) for each in listed[start : start + LIST_CHUNK]
+            ]
+            results += (
+                prediction_of(each, self.classes, threshold, min_area)
+                for each in self.infer(prepared)
+            )
         return results if is_list else results[0]
 
     def __call__(self, image: ImageSource, *, scale: Scale = None) -> np.ndarray:
@@ -258,7 +292,7 @@ class Predictor:
         """The last step. A semantic model can give its result at any other `size` too."""
         if size is not None and isinstance(inferred.scores, Scores) and size != inferred.size:
             inferred = Inferred((size[0], size[1]), inferred.scores)
-        return prediction_of(inferred)
+        return prediction_of(inferred, self.classes)
 
     def scaled_input(
         self, pixels: np.ndarray, name: object, size: Size | None = None
@@ -316,9 +350,3 @@ class Predictor:
 
         chunks = blend_tiles(run, *spans, image.input_size)
         return gather(chunks, image.input_size, image.size, keep_scores)._replace(valid=valid)
-
-
-def takes_mask(config: 'Config') -> bool:  # SHIM
-    from ..utils.config_parts import InputKind, input_kind
-
-    return input_kind(config) is InputKind.IMAGE_AND_MASK

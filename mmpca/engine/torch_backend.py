@@ -21,7 +21,7 @@ from ..utils.devices import choose_device
 from ..utils.errors import InputError
 from ..utils.precision import autocast
 from .detector import DetectorBackend
-from .loading import build_described, build_model, ready_to_predict
+from .loading import build_model, ready_to_predict
 
 
 class TorchBackend:
@@ -63,7 +63,7 @@ def open_model_file(
     checkpoint, chosen = read_checkpoint(path), choose_device(device)
     spec = checkpoint.require_spec()
     _require_whole_images(spec.input_kind)
-    model = ready_to_predict(build_described(checkpoint), chosen, **spec.precision)
+    model = ready_to_predict(checkpoint.build(), chosen, **spec.precision)
     with damaged_if_wrong(checkpoint.source):
         return _backend(spec, model)
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..utils.config_parts import Part, inference_steps, type_name
+from ..utils.config_parts import Part, type_name
 from ..utils.errors import InputError, first_few
 
 if TYPE_CHECKING:
@@ -121,8 +121,3 @@ def _plain(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return list(map(_plain, value))
     return value if isinstance(value, int | float | None) else str(value)
-
-
-def require_agreement(description: Any, model: Any, config: Any, source: object) -> None:  # SHIM
-    steps = [] if config is None else inference_steps(config)
-    require_same_settings(description['facts'], settings_of(model, steps), source)

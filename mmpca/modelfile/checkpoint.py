@@ -9,6 +9,7 @@ from typing import Any
 import safetensors.torch
 import torch
 from mmengine.config import Config
+from mmengine.model import BaseModel
 from mmengine.runner import CheckpointLoader
 from torch import nn
 
@@ -20,6 +21,7 @@ from ..utils.config_parts import Part, type_name
 from ..utils.errors import InputError
 from ..utils.model_format import KEY
 from ..utils.weights import checkpoint_weights
+from .building import build_described
 from .spec import ModelSpec
 
 
@@ -29,9 +31,6 @@ class Checkpoint:
 
     source: str
     content: dict[str, Any]
-
-    def __iter__(self) -> Any:  # SHIM
-        return iter((self.source, self.content))
 
     @functools.cached_property
     def spec(self) -> ModelSpec | None:
@@ -60,10 +59,15 @@ class Checkpoint:
             )
         return self.spec
 
+    def build(self) -> BaseModel:
+        """The model that it describes."""
+        return build_described(self.require_spec(), self.weights, self.source)
+
     def config(self) -> Config:
         """The config that it describes, for the commands that read data."""
         spec = self.require_spec()
         spec.require_safe(self.source)
+        self.build()  # within limits, which a Runner would not keep to
         config = spec.to_config()
         use_own_segmentor(config.model)
         return config

@@ -158,11 +158,13 @@ class ModelSpec:
         """A config that can be tested once it is given data. Call `require_safe` first."""
         from mmengine.config import Config
 
+        has_objects = type_name(self.model.get('decode_head')) == 'PCAObjectHead'
+        metric = 'ObjectMetric' if has_objects else 'ShapeIoUMetric'
         settings = dict(
             default_scope=self.scope,
             model=self.model,
             test_dataloader=dict(dataset=self.dataset),
-            test_evaluator=dict(type='ShapeIoUMetric', long_side=self.metric_long_side),
+            test_evaluator=dict(type=metric, long_side=self.metric_long_side),
             default_hooks=dict(precision=dict(self.precision, type='mmseg.PrecisionHook')),
         )
         if self.tta_pipeline:

@@ -32,7 +32,6 @@ class GridHead(BaseDecodeHead):
 
     # What an `EncoderDecoder` with this head becomes.
     segmentor_class = PCASegmentor
-    takes_image_size = True  # SHIM
     basis: HeadBasis
     stride: torch.Tensor
 

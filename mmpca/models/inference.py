@@ -136,7 +136,3 @@ def _patch_head(model: BaseModel) -> PatchHead | None:
 
 def _has_own_inference(model: BaseModel) -> bool:
     return type(model).inference is not EncoderDecoder.inference
-
-
-def windows_of(model, padded):  # SHIM
-    return tiling_of(model).spans(padded)

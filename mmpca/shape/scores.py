@@ -103,12 +103,6 @@ class Scores:
         return resize(np.concatenate(highest), size)
 
     @property
-    def field(self):  # SHIM
-        import torch
-
-        return torch.from_numpy(self.planes())
-
-    @property
     def extra(self) -> np.ndarray:
         return self.output[len(self.output) - self.decoder.extra :]
 

@@ -8,7 +8,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from .atomic import write_atomic
 from .errors import InputError
 
 MODEL_FILE = 'model.safetensors'
@@ -23,15 +22,8 @@ def names_model(source: str) -> bool:
     return source.startswith('hf://') or source.lower().endswith(('.safetensors', '.pth'))
 
 
-def description_text(shim: Any = None, **sections: object) -> str:
-    if shim is not None:  # SHIM
-        return shim['spec'].to_json()
+def description_text(**sections: object) -> str:
     return json.dumps(dict(format=FORMAT, format_version=FORMAT_VERSION, **_tagged(sections)))
-
-
-def description_in(checkpoint: Mapping[str, Any], source: object) -> dict[str, Any] | None:  # SHIM
-    text = (checkpoint.get('meta') or {}).get(KEY)
-    return None if text is None else read_description(text, source)
 
 
 def read_description(text: str, source: object) -> dict[str, Any]:
@@ -49,14 +41,6 @@ def read_description(text: str, source: object) -> dict[str, Any]:
     if kind != FORMAT or not all(isinstance(description.get(key), dict) for key in SECTIONS):
         raise InputError(f'{source} is damaged or is no model: give the {MODEL_FILE} of a run.')
     return description
-
-
-def write_model_file(path: Path, weights: Any, description: Any) -> None:  # SHIM
-    import safetensors.torch
-
-    # Copies, because safetensors takes neither shared memory nor the channels-last layout.
-    tensors = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in weights.items()}
-    write_atomic(path, safetensors.torch.save(tensors, {KEY: description_text(description)}))
 
 
 def read_safetensors(path: Path) -> dict[str, Any]:

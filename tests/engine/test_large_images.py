@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import rasterio
 import tifffile
 import torch
 from mmengine.config import Config
@@ -59,9 +60,9 @@ def test_a_geotiff_past_the_limit_is_streamed_and_its_mask_keeps_its_place(
     sliding.dump('sliding.py')
     main(['predict', 'sliding.py', trained.checkpoint, 'map.tif', '--outputs', 'masks'])
     assert np.array_equal(Image.open('predictions/masks/map.png'), expected * 255)
-    with tifffile.TiffFile('predictions/masks/map.tif') as mask:
-        assert np.array_equal(mask.asarray(), expected)
-        assert [mask.pages.first.tags.valueof(tag[0]) for tag in GEO] == [tag[3] for tag in GEO]
+    with rasterio.open('predictions/masks/map.tif') as mask, rasterio.open('map.tif') as image:
+        assert np.array_equal(mask.read(1), expected)
+        assert (mask.crs, mask.transform) == (image.crs, image.transform)
     assert [path.name for path in Path('predictions').iterdir()] == ['masks']
     monkeypatch.setattr('mmpca.datasets.tiff.MAX_PIXELS_BY_ROWS', 1000)
     with pytest.raises(InputError, match='the limit'):

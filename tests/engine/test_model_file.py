@@ -65,7 +65,8 @@ def test_it_predicts_as_its_config_and_checkpoint_do(trained, model_file):
 
 def test_it_holds_no_path_and_no_optimiser_and_has_the_usual_permissions(trained, shape_folder):
     path = Path(trained.checkpoint).with_name('model.safetensors')
-    assert '/' not in json.dumps(description_of(path))
+    described = description_of(path)
+    assert '/' not in json.dumps(described['config']) and shape_folder.name not in str(described)
     assert path.stat().st_size < Path(trained.checkpoint).stat().st_size / 2
     Path('plain').touch()
     assert path.stat().st_mode == Path('plain').stat().st_mode
@@ -203,8 +204,9 @@ def set_at(path, value):
     ],
 )
 def test_edited_values_are_refused_in_one_line_as_it_loads(model_file, path, value):
-    with pytest.raises(InputError, match=r'^[^\n]*edited\.safetensors[^\n]*$'):
-        mmpca.load(edited(model_file, set_at(path, value)))
+    for command in mmpca.load, mmpca.test:
+        with pytest.raises(InputError, match=r'^[^\n]*edited\.safetensors[^\n]*$'):
+            command(edited(model_file, set_at(path, value)))
 
 
 @pytest.mark.parametrize(

@@ -1,1 +1,0 @@
-from .predictor import load  # noqa: F401  # SHIM

@@ -1,1 +1,0 @@
-from .peer_heads import MAEDecodeHead  # noqa: F401  # SHIM
