@@ -9,7 +9,7 @@ from typing import Any
 
 from ..utils.classes import BACKGROUND, default_names, is_background
 from ..utils.errors import InputError, first_few
-from ..utils.palette import BINARY_PALETTE, full_palette  # noqa: F401
+from ..utils.palette import full_palette
 from .formats import find_listing
 from .formats.listing import Item, Listing, Search
 from .formats.split_lists import apply_own_split, ask_about_other_splits
@@ -31,7 +31,6 @@ UNTRAINED = (
 )
 PLACE_OPTIONS = ('photo_folder', 'mask_folder', 'mask_suffix', 'ann_file')
 OPTIONS = (*PLACE_OPTIONS, *LabelOptions._fields, 'partly_labelled', 'test_split', 'train_only')
-SPLIT_OPTIONS = ()
 
 
 def read_data(
