@@ -71,7 +71,7 @@ def _numbered_objects(sample: Sample, labels: np.ndarray) -> Objects | None:
         return None
     ids = np.zeros(stored.shape, np.int32)
     ids[stored != 0] = indices + 1
-    ids = cv2.resize(ids, labels.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
-    objects = Objects(ids, np.zeros(len(numbers), np.uint8)).at_least(1)
+    fitted = cv2.resize(ids, labels.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+    objects = Objects(fitted, np.zeros(len(numbers), np.uint8)).at_least(1)
     classes = [np.bincount(labels[box][mask]).argmax() for box, mask in objects.masks()]
     return objects._replace(labels=np.array(classes, np.uint8))

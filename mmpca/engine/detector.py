@@ -1,7 +1,7 @@
 """Running an MMDet model in PyTorch."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from typing import cast
 
@@ -33,7 +33,8 @@ class DetectorBackend:
         threshold: The least score of an object.
     """
 
-    tiling, takes_rgb, steps, sizes_itself = Tiling(), False, None, True
+    tiling, takes_rgb, sizes_itself = Tiling(), False, True
+    steps: Callable[[np.ndarray], np.ndarray] | None = None
 
     def __init__(self, spec: ModelSpec, model: BaseModel) -> None:
         from ..datasets.instance_masks import SCORE_THRESHOLD

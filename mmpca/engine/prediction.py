@@ -214,7 +214,8 @@ class Prediction:
 def gather(chunks: Iterable[Scores], input_size: Size, size: Size, keep_scores: bool) -> Inferred:
     """From the row chunks of a tiled image, of which only one is in memory at a time."""
     with tempfile.SpooledTemporaryFile(MAX_BYTES_IN_MEMORY) as file:
-        last, proposed = None, []
+        last = None
+        proposed: list[Proposals] = []
 
         def passing() -> Iterator[Scores]:
             nonlocal last
@@ -254,7 +255,7 @@ def check_limits(classes: Sequence[str], threshold: float | None, min_area: int)
 
 def prediction_of(
     inferred: Inferred,
-    classes: Sequence[str] = (),
+    classes: Sequence[str],
     threshold: float | None = None,
     min_area: int = 0,
 ) -> Prediction:

@@ -55,7 +55,9 @@ def object_scores(images: Sequence[Matches]) -> dict[str, float]:
 
 def unlabelled_in(sample: Mapping[str, Any]) -> np.ndarray:
     """The pixels of a packed sample that are ignored, at the size of its image."""
-    return resize_labels(labels_of(sample), sample['ori_shape'][:2]) == IGNORE
+    labels = labels_of(sample)
+    assert labels is not None
+    return resize_labels(labels, sample['ori_shape'][:2]) == IGNORE
 
 
 def match_labelled(truth: Sequence[TrueObject], found: Objects, unlabelled: np.ndarray) -> Matches:

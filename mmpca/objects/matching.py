@@ -79,8 +79,8 @@ def match_objects(truth: Sequence[TrueObject], found: Objects) -> Matches:
                     holds.setdefault(index, []).append(other)
                 if 2 * shared > areas[index]:
                     pieces.setdefault(other, []).append(index)
-    unmatched = np.flatnonzero(~taken[0] & (is_crowd == 0)), np.flatnonzero(hits[0] == 0)
-    errors = _errors(*(set(each.tolist()) for each in unmatched), holds, pieces)
+    missed, extra = np.flatnonzero(~taken[0] & (is_crowd == 0)), np.flatnonzero(hits[0] == 0)
+    errors = _errors(set(missed.tolist()), set(extra.tolist()), holds, pieces)
     return Matches(true_labels[is_crowd == 0], found.labels, scores, hits, errors)
 
 

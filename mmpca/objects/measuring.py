@@ -33,8 +33,8 @@ class Geometry(NamedTuple):
             area=round(moments['m00']),
             x=box[1].start - 1 + moments['m10'] / moments['m00'],
             y=box[0].start - 1 + moments['m01'] / moments['m00'],
-            upright=np.count_nonzero(steps),
-            level=np.count_nonzero(np.diff(pixels, axis=0)),
+            upright=int(np.count_nonzero(steps)),
+            level=int(np.count_nonzero(np.diff(pixels, axis=0))),
             corners=int(np.abs(np.diff(steps, axis=0)).sum()),
         )
 

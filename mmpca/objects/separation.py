@@ -53,7 +53,9 @@ class Proposals(NamedTuple):
         """From the output for an image, or for its rows from `top` on."""
         outputs, side, known = network.extra, network.decoder.cell, network.decoder.constants
         expected = dict(shapes=(len(outputs) - SHAPE.start + 1, SHAPE_SIDE**2), thresholds=(2,))
-        if {name: each.shape for name, each in known.items()} != expected:
+        if {
+            name: each.shape for name, each in known.items() if np.isfinite(each).all()
+        } != expected:
             raise InputError("The model's description of objects is wrong: export it again.")
         rows, columns = np.nonzero(outputs[SCORE] > math.log(LEAST_SCORE / (1 - LEAST_SCORE)))
         own = outputs[:, rows, columns].T
@@ -66,8 +68,8 @@ class Proposals(NamedTuple):
     @classmethod
     def joined(cls, chunks: Sequence['Proposals']) -> 'Proposals':
         """Those of an image's row chunks, from the top down."""
-        columns = (np.concatenate([chunk[field] for chunk in chunks]) for field in range(4))
-        return cls(*columns, *chunks[-1][4:])
+        columns = [np.concatenate([chunk[field] for chunk in chunks]) for field in range(4)]
+        return cls._make([*columns, *chunks[-1][4:]])
 
     def separate(
         self, labels: np.ndarray, threshold: float | None = None, overlap: float | None = None
@@ -120,12 +122,9 @@ class Proposals(NamedTuple):
 
 def _blurred(shapes: np.ndarray) -> np.ndarray:
     offsets = np.arange(-MARGIN, SHAPE_SIDE + MARGIN)[:, None] - np.arange(SHAPE_SIDE)
-    blur = (np.exp(-((offsets / BLUR) ** 2) / 2) / (BLUR * math.sqrt(2 * math.pi))).astype(
-        np.float32
-    )
-    return FULL * (blur @ shapes.reshape(-1, SHAPE_SIDE, SHAPE_SIDE) @ blur.T).reshape(
-        len(shapes), -1
-    )
+    blur = np.exp(-((offsets / BLUR) ** 2) / 2, dtype=np.float32) / (BLUR * math.sqrt(2 * math.pi))
+    blurred = blur @ shapes.reshape(-1, SHAPE_SIDE, SHAPE_SIDE) @ blur.T
+    return FULL * blurred.reshape(len(shapes), -1)
 
 
 def _pasted(

@@ -12,11 +12,13 @@ import pytest
 import rasterio
 import rasterio.features
 import tifffile
+from mmengine.config import Config
 from PIL import Image
 from support import save
 
 import mmpca
 from mmpca.cli import main
+from mmpca.engine.predictor import Predictor
 from mmpca.shape import iou
 
 RELEASED = Path(__file__).parents[1] / 'released' / '0.1.0'
@@ -163,6 +165,25 @@ def test_a_threshold_moves_the_outline():
     mask = np.array(Image.open('predictions/masks/shape.png'))
     foreground = tifffile.imread('predictions/probabilities/shape.tif')[1]
     assert ((mask > 0) != (foreground > 0.9)).sum() <= 3 < (mask != MASK).sum()
+
+
+def test_a_threshold_and_a_least_area_apply_in_python():
+    model = Predictor(Config.fromfile(RELEASED / 'plain.py'), RELEASED / 'plain.pth')
+    usual = model.predict(SHAPE)
+    for threshold in (0.1, 0.9):
+        labels = model.predict(SHAPE, threshold=threshold).labels
+        assert (
+            (labels != (usual.probabilities[1] > threshold)).sum()
+            <= 3
+            < (labels != usual.labels).sum()
+        )
+    largest = np.bincount(usual.object_ids.ravel())[1:].max()
+    kept, dropped = (model.predict(SHAPE, min_area=area) for area in (largest, largest + 1))
+    assert kept.object_ids.sum() == kept.labels.sum() == largest
+    assert not dropped.labels.any() and not dropped.object_ids.any()
+    for options in (dict(threshold=50), dict(threshold=float('nan')), dict(min_area=-1)):
+        with pytest.raises(mmpca.InputError, match=next(iter(options))):
+            model.predict(SHAPE, **options)
 
 
 def test_files_of_other_kinds_are_named_for_what_they_are(capsys):

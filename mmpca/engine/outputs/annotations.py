@@ -60,11 +60,12 @@ def labelme_file(
 
 
 def coco_file(images: Sequence[CocoImage], classes: Sequence[str]) -> Json:
-    labels, annotations = foreground_labels(classes), []
+    labels = foreground_labels(classes)
+    annotations: list[Json] = []
     for image_id, image in enumerate(images, start=1):
         for label, polygons, score in image.outlines:
             points = np.concatenate(polygons)
-            annotation = dict(
+            annotation: Json = dict(
                 id=len(annotations) + 1,
                 image_id=image_id,
                 category_id=labels.index(label) + 1,
@@ -97,7 +98,7 @@ def geojson_file(objects: Objects, classes: Sequence[str], place: Georeference |
         if objects.scores is not None:
             properties['score'] = float(objects.scores[number - 1])
         # Parts that touch only at a corner make no valid single polygon.
-        geometry = dict(type='MultiPolygon', coordinates=parts[number])
+        geometry: Json = dict(type='MultiPolygon', coordinates=parts[number])
         if len(parts[number]) == 1:
             geometry = dict(type='Polygon', coordinates=parts[number][0])
         features.append(dict(type='Feature', properties=properties, geometry=geometry))

@@ -42,7 +42,7 @@ def tiff_bytes(values: np.ndarray, like: Header, no_data: float | None = None) -
     import tifffile
 
     buffer = io.BytesIO()
-    options = _tiff_options(like, no_data) | dict(photometric='minisblack')
+    options = _tiff_options(like, no_data)
     if values.ndim == 3:
         options.update(planarconfig='separate')
     else:
@@ -52,15 +52,11 @@ def tiff_bytes(values: np.ndarray, like: Header, no_data: float | None = None) -
 
 
 @contextlib.contextmanager
-def tiff_stack(
-    path: Path, like: Header, axes: str, no_data: float | None = None
-) -> Iterator[Callable[[np.ndarray], None]]:
+def tiff_stack(path: Path, like: Header, axes: str) -> Iterator[Callable[[np.ndarray], None]]:
     """A function that adds a slice, whose `axes` are `YX`, `CYX` or, for colours, `YXS`."""
     import tifffile
 
-    options = _tiff_options(like, no_data) | dict(
-        photometric='rgb' if 'S' in axes else 'minisblack'
-    )
+    options = _tiff_options(like, None, 'rgb' if 'S' in axes else 'minisblack')
     with contextlib.ExitStack() as stack:
         writer = None
 
@@ -76,8 +72,11 @@ def tiff_stack(
         yield add
 
 
-def _tiff_options(like: Header, no_data: float | None) -> dict[str, Any]:
+def _tiff_options(
+    like: Header, no_data: float | None, colours: str = 'minisblack'
+) -> dict[str, Any]:
     options: dict[str, Any] = dict(compression='zlib', compressionargs={'level': 1}, metadata=None)
+    options.update(photometric=colours)
     if size := like.pixel_size:
         options.update(resolution=(1 / size.width, 1 / size.height), resolutionunit='NONE')
     if no_data is not None:
@@ -88,7 +87,9 @@ def _tiff_options(like: Header, no_data: float | None) -> dict[str, Any]:
 def _imagej_description(shape: tuple[int, ...], axes: str, like: Header) -> str:
     import tifffile
 
-    unit = {'unit': like.pixel_size.unit.replace('µ', 'u')} if like.pixel_size else {}
+    unit: dict[str, Any] = (
+        {'unit': like.pixel_size.unit.replace('µ', 'u')} if like.pixel_size else {}
+    )
     return tifffile.imagej_description(shape, axes=axes, rgb='S' in axes, **unit)
 
 

@@ -33,7 +33,7 @@ def overlay_picture(
     image: np.ndarray, labels: np.ndarray, palette: np.ndarray, foreground: range
 ) -> np.ndarray:
     """The image, with its foreground tinted in each class's colour."""
-    colours = cv2.LUT(cv2.merge([labels] * 3), _of_all_values(palette)[None])
+    colours = cv2.applyColorMap(labels, _of_all_values(palette)[:, None])
     tinted = cv2.addWeighted(image, 1 - OVERLAY_OPACITY, colours, OVERLAY_OPACITY, 0, dst=colours)
     return cv2.copyTo(image, 1 - foreground_of(labels, foreground), tinted)
 
