@@ -12,8 +12,8 @@ import torch
 from mmengine.config import Config
 from mmengine.runner import Runner
 
-from mmpca.models.precision import tune_model
 from mmpca.utils.config_files import read_config
+from mmpca.utils.precision import tune_model
 
 ROUNDS, STEPS = 5, 4
 

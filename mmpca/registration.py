@@ -12,12 +12,13 @@ MODULES = {
     'mmseg.registry': {
         'DATASETS': [
             *(f'datasets.{n}' for n in ('horse', 'public', 'synthetic')),
+            'datasets.object_folder',
             'denoising.dataset',
             'detection.crop_dataset',
         ],
         'DATA_SAMPLERS': ['denoising.dataset'],
         'HOOKS': ['training.hooks', 'training.closed_form_hook', 'training.report'],
-        'METRICS': ['evaluation'],
+        'METRICS': ['evaluation', 'evaluation.object_metric'],
         'MODELS': ['models'],
         'OPTIM_WRAPPER_CONSTRUCTORS': ['training.optim'],
         'PARAM_SCHEDULERS': ['training.optim'],
@@ -25,6 +26,7 @@ MODULES = {
         'TRANSFORMS': [
             'datasets.transforms',
             'datasets.crops',
+            'datasets.object_folder',
             'denoising.mask_band',
             'denoising.transforms',
             'detection.crop_dataset',

@@ -23,6 +23,9 @@ MEANINGS = {
     'coco/segm_mAP': "COCO's average precision of the masks",
     'coco/bbox_mAP': "COCO's average precision of the boxes",
     'mask_AP': "COCO's average precision of the masks",
+    'ObjectAccuracy@0.5': 'mean over images of TP / (TP + FP + FN), at an IoU of 0.5',
+    'ObjectAccuracy': 'mean over images of TP / (TP + FP + FN), at IoUs from 0.5 to 0.9',
+    'CountError': 'mean over images, as a share of the true count; lower is better',
 }
 # A lead is clear if it is at least this large, and passes a one-sided test with this confidence.
 LEAST_GAIN, CONFIDENCE = 0.005, 0.99

@@ -50,6 +50,7 @@ class Findings(NamedTuple):
     per_image: list[ScoredImage]  # in the data set's order
     palette: list[list[int]]
     ignore_index: int
+    object_errors: dict[str, int] | None = None  # how many are missed, extra, merged and split
 
     @property
     def counts(self) -> ImageCounts:

@@ -11,8 +11,8 @@ from mmseg.apis import MMSegInferencer, inference_model, init_model
 from PIL import Image
 from support import make_runner, real_data, tiny_config, train
 
-from mmpca.models.precision import best_dtype
 from mmpca.shape import iou
+from mmpca.utils.precision import best_dtype
 
 
 def rescored(trained, options):

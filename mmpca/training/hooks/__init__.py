@@ -10,6 +10,7 @@ from . import (  # noqa: F401
     guard,
     keep_classes,
     model_file,
+    objects,
     pictures,
     precision,
     resume,

@@ -11,10 +11,12 @@ from mmseg.registry import HOOKS
 
 from ...datasets.training_shapes import sample_shapes
 from ...models.head_basis import HeadBasis
+from ...models.object_head import PCAObjectHead
 from ...shape import align_shape, fit_basis, iou
 from ...shape.figures import as_pixels, components_figure, spectrum_figure
 from ...utils.errors import InputError
 from ...utils.progress import progress
+from .objects import fit_whole_shapes
 
 
 @HOOKS.register_module()
@@ -52,6 +54,8 @@ class PCAFitHook(Hook):
         for number, head in enumerate(heads):
             if head.basis.replaceable:
                 self._fit(head, runner)
+            if isinstance(head, PCAObjectHead) and head.shapes.replaceable:
+                fit_whole_shapes(head.shapes, runner, self.seed)
             head.basis.settle()
             if runner.rank == 0:
                 _show(head.basis, f'basis{number or ""}', runner)

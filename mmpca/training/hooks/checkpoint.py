@@ -4,6 +4,7 @@ import os
 import shutil
 from pathlib import Path
 
+import torch
 from mmengine import hooks
 from mmengine.fileio import LocalBackend
 from mmengine.runner import Runner
@@ -23,6 +24,9 @@ class CheckpointHook(hooks.CheckpointHook):
 
     def before_save_checkpoint(self, runner: Runner, checkpoint: dict) -> None:
         make_plain(checkpoint)
+        # EMAHook leaves its tensors on the device, and another machine may have none.
+        for weights in (checkpoint['state_dict'], checkpoint.get('ema_state_dict', {})):
+            weights.update({k: v.cpu() for k, v in weights.items() if torch.is_tensor(v)})
 
     def _save_checkpoint(self, runner: Runner) -> None:
         super()._save_checkpoint(runner)

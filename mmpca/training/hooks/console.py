@@ -113,6 +113,8 @@ def _summary(evaluation: Evaluation) -> str:
     width = max(map(len, others), default=0)
     for key in others:
         lines.append(f'  {key:{width}}  {evaluation.scores[key]:.3f}  {evaluation.meaning_of(key)}')
+    if errors := evaluation.findings and evaluation.findings.object_errors:
+        lines.append(f'Objects: {", ".join(f"{count} {kind}" for kind, count in errors.items())}')
     return '\n'.join(line.rstrip(' ') for line in lines)
 
 
