@@ -25,14 +25,14 @@ TENSOR_BYTES = 2**13
 
 
 def build_described(spec: ModelSpec, weights: dict[str, torch.Tensor], source: str) -> BaseModel:
-    """On the CPU, with the weights."""
+    """On the CPU, with the weights, and in evaluation mode."""
     # Only the steps that `Predictor` will build, since looking one up imports all transforms.
     is_plain = spec.scope == 'mmseg' and (spec.long_side or not spec.image_steps)
     steps = [] if is_plain else spec.pipeline
     require_safe(dict(model=spec.model, dataset=dict(pipeline=steps)), spec.scope, source)
     stored = sum(each.nbytes for each in weights.values())
     with damaged_if_wrong(source), _MemoryLimit(2 * stored + SPARE_BYTES):
-        model = build_from(ConfigDict(spec.model), spec.scope)
+        model = build_from(ConfigDict(spec.model), spec.scope).eval()
     require_weights(model, weights, source)
     model.load_state_dict(weights, strict=False)
     model.dataset_meta = spec.dataset_meta

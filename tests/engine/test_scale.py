@@ -72,10 +72,11 @@ def test_where_it_cannot_be_told_it_stops_and_names_the_option(coding, size, dec
         input_size(384, coding, Header(size, 1, **declared), None, 'a.tif')
 
 
-def scaling_model(trained, sizes, head=None):
+def scaling_model(trained, sizes, head=None, precision='float32'):
     """The trained model, as if it had seen images of `sizes` resized to its 80 pixels."""
     config = Config.fromfile(trained.config)
     config.test_dataloader.dataset.pipeline.insert(1, dict(type='ResizeLongSide', size=80))
+    config.default_hooks.precision.precision = precision
     model = build_model(config, trained.checkpoint)
     meta = model.dataset_meta | {'image_fingerprints': [], 'validation_fingerprints': []}
     meta['photo_coding']['sizes'] = [sizes] * 3
@@ -108,11 +109,21 @@ def test_a_scene_of_one_tile_gets_that_tiles_mask_in_predict_and_in_test(trained
 
 
 @pytest.mark.parametrize(
-    'head', [None, dict(type='FCNHead', in_channels=32, channels=8, num_classes=2)]
+    'options',
+    [
+        {},
+        dict(head=dict(type='FCNHead', in_channels=32, channels=8, num_classes=2)),
+        dict(precision='bfloat16'),
+    ],
+    ids=['our head', "MMSeg's head", 'bfloat16'],
 )
-def test_test_gives_the_masks_of_predict_for_images_that_were_enlarged(trained, head):
-    model = scaling_model(trained, (32, 40), head)
+def test_test_gives_the_masks_of_predict(trained, options):
+    """Both for images that were enlarged, and for those that were not."""
+    model = scaling_model(trained, (64, 80), **options)
     photos = (read_photo(pair.photo) for pair in trained.test_pairs)
-    images = {f'{number}x': resize(photo, (21, 26)) for number, photo in enumerate(photos)}
+    images = {
+        f'{number}x': resize(photo, (21, 26)) if number % 2 else photo
+        for number, photo in enumerate(photos)
+    }
     masks = masks_of_test(images)
     assert all(np.array_equal(masks[name], model(image)) for name, image in images.items())
