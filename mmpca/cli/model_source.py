@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from ..utils.config_parts import is_for_mmdet
 from ..utils.errors import InputError
-from ..utils.model_format import names_model
+from ..utils.model_format import is_exported, names_model
 
 if TYPE_CHECKING:
     from mmengine.config import Config
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 def split_model(words: list[str], then: str | None = None) -> tuple[str, str | None, list[str]]:
     """The model or config, any checkpoint, and the other words. `then` names those, if needed."""
-    count = 1 if names_model(words[0]) or words[0].lower().endswith('.onnx') else 2
+    count = 1 if names_model(words[0]) or is_exported(words[0]) else 2
     if len(words) < count + bool(then):
         raise InputError(f'Give MODEL or CONFIG CHECKPOINT{f", and then {then}" if then else ""}.')
     return words[0], words[1] if count == 2 else None, words[count:]

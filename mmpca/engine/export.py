@@ -68,8 +68,8 @@ def export(
     images = find_images(list(map(Path, places))) if places else []
     predictor = open_predictor(model, checkpoint, 'cpu', cfg_options)
     # Only a file that has passed its checks gets the name.
-    with writing_to(out), atomic_path(out) as draft:
-        notes = write_onnx(predictor, draft, images, logits)
+    with writing_to(out), atomic_path(out) as partial:
+        notes = write_onnx(predictor, partial, images, logits)
     print(f'Wrote {out}. Try it with: mmpca predict {out} IMAGES', *notes, sep='\n')
     return out
 
@@ -83,7 +83,8 @@ def write_onnx(
     from .onnx_frame import add_frame
     from .onnx_int8 import quantise
 
-    backend, notes = predictor.backend, []
+    backend = predictor.backend
+    notes: list[str] = []
     if not (isinstance(backend, TorchBackend) and isinstance(backend.model, EncoderDecoder)):
         raise InputError(
             f'Only a network of MMSeg can be exported, and not a {type(predictor.model).__name__}.'

@@ -93,8 +93,10 @@ def read_description(model: 'ModelProto', source: object) -> tuple[ModelSpec, Ti
             if DECODER_KEY in texts
             else {}
         )
-        own = {name: arrays.pop(name, None) for name in DECODER_ARRAYS}
-        decoder = Decoder(len(spec.classes) if len(spec.classes) > 2 else 1, **own)
+        components, offset, weight, bias = (arrays.pop(name, None) for name in DECODER_ARRAYS)
+        decoder = Decoder(
+            len(spec.classes) if len(spec.classes) > 2 else 1, components, offset, weight, bias
+        )
         extra = msgspec.convert(meta.get('extra_channels', 0), int)
         channels = model.graph.input[0].type.tensor_type.shape.dim[-1].dim_value
         if len(spec.classes) < 2 or channels != spec.coding.bands:

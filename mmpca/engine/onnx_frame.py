@@ -77,10 +77,10 @@ def _before(coding: ImageCoding, long_side: int | None) -> str:
 
 def _decoder_weights(decoder: Decoder) -> dict[str, np.ndarray]:
     """As those of 1×1 convolutions."""
-    weights = {}
-    if decoder.weight is not None:
+    weights: dict[str, np.ndarray] = {}
+    if decoder.weight is not None and decoder.bias is not None:
         weights |= dict(f_weight=decoder.weight[:, :, None, None], f_bias=decoder.bias)
-    if decoder.components is not None:
+    if decoder.components is not None and decoder.offset is not None:
         weights |= dict(f_basis=decoder.components.T[:, :, None, None], f_offset=decoder.offset)
     return weights
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, cast, overload
 
 import numpy as np
@@ -21,6 +22,7 @@ from ..shape.masks import resize, size_for_long_side
 from ..shape.scores import Scores
 from ..shape.tiles import Spans, Tiling, blend_tiles
 from ..utils.errors import InputError
+from ..utils.model_format import is_exported
 from ..utils.palette import full_palette
 from .inputs import ImageSource, raster_of
 from .prediction import (
@@ -36,13 +38,15 @@ from .scale import Scale, input_size, scene_tiling
 
 if TYPE_CHECKING:
     from mmengine.config import Config
-    from torch import nn
+    from mmengine.model import BaseModel
 
     from ..modelfile.checkpoint import CheckpointSource
     from .onnx_backend import Runtime
 
 # A list is predicted this many images at a time, so that few are in memory.
 LIST_CHUNK = 16
+
+ImageList = list[ImageSource] | list[np.ndarray] | list[Path] | list[str] | tuple[ImageSource, ...]
 
 
 class Backend(Protocol):
@@ -51,16 +55,18 @@ class Backend(Protocol):
     Attributes:
         classes: One name for each label that it gives.
         takes_rgb: Whether its three channels are RGB, and not BGR.
-        steps: The steps of a test pipeline that has other ones than `ResizeLongSide`.
-        sizes_itself: Whether those steps, or the model, choose the input's size.
+        sizes_itself: Whether its `steps`, or the model, choose the input's size.
     """
 
     spec: ModelSpec
     classes: list[str]
     tiling: Tiling
     takes_rgb: bool
-    steps: Callable[[np.ndarray], np.ndarray] | None
     sizes_itself: bool
+
+    @property
+    def steps(self) -> Callable[[np.ndarray], np.ndarray] | None:
+        """The test pipeline, if it does more to an image than `ResizeLongSide`."""
 
     def batch_size(self, size: Size) -> int: ...
 
@@ -92,7 +98,7 @@ def load(
         >>> model.predict('photo.jpg').labels.shape
         (480, 640)
     """
-    if str(model).lower().endswith('.onnx'):
+    if is_exported(model):
         from .onnx_backend import OnnxBackend
 
         return Predictor.of(OnnxBackend(model, device, runtime))
@@ -113,8 +119,7 @@ def open_predictor(
     runtime: 'Runtime | None' = None,
 ) -> 'Predictor':
     """As a command names it: a model, or a config and its `checkpoint`, with `changes` to it."""
-    is_exported = str(model).lower().endswith('.onnx')
-    if (checkpoint is None and not changes) or (runtime and not is_exported):
+    if (checkpoint is None and not changes) or (runtime and not is_exported(model)):
         return load(model, device, runtime)
     from .torch_backend import open_changed
 
@@ -164,7 +169,7 @@ class Predictor:
         self.scale: Scale = None
 
     @property
-    def model(self) -> 'nn.Module':
+    def model(self) -> 'BaseModel':
         """The network in PyTorch."""
         if not hasattr(self.backend, 'model'):
             raise InputError('An exported file can only predict: give its model.safetensors.')
@@ -183,7 +188,7 @@ class Predictor:
     @overload
     def predict(
         self,
-        images: Sequence[ImageSource],
+        images: ImageList,
         *,
         scale: Scale = None,
         threshold: float | None = None,
@@ -192,7 +197,7 @@ class Predictor:
 
     def predict(
         self,
-        images: ImageSource | Sequence[ImageSource],
+        images: ImageSource | ImageList,
         *,
         scale: Scale = None,
         threshold: float | None = None,
@@ -252,7 +257,8 @@ class Predictor:
         """
         scale = self.scale if scale is None else scale
         if isinstance(image, str | PathLike):
-            path, name, header = str(image), name or image, read_header(image)
+            path, name = str(image), name or image
+            header = read_header(path)
             if header.slices > 1 and not self.coding.paged:
                 raise InputError(
                     f'{path} is a stack of {header.slices} slices: give them as a list of arrays, '
@@ -320,9 +326,8 @@ class Predictor:
         return None
 
     def _is_tiled_at_own_scale(self, header: Header, scale: Scale, name: object) -> bool:
-        return self._input_size(header, scale, name) == header.size and bool(
-            self._spans(header.size)
-        )
+        is_own_scale = self._input_size(header, scale, name) == header.size
+        return is_own_scale and self._spans(header.size) is not None
 
     def _spans(self, size: Size) -> tuple[Spans, Spans] | None:
         return self.tiling.spans(self.tiling.padded(size))

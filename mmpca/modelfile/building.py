@@ -42,9 +42,8 @@ def build_described(spec: ModelSpec, weights: dict[str, torch.Tensor], source: s
             tiling_of(model), decoder_of(model)  # each checks the options that it reads
         if changed := [key for key in found if spec.settings.get(key, found[key]) != found[key]]:
             raise ValueError(f'{changed[0]} is not as it was in training')
-        mean = getattr(model.data_preprocessor, 'mean', None)
-        takes_image = mean is not None and spec.input_kind is InputKind.IMAGE
-        if takes_image and len(mean) not in (1, spec.coding.channels):
+        channels = len(getattr(model.data_preprocessor, 'mean', [0]))
+        if spec.input_kind is InputKind.IMAGE and channels not in (1, spec.coding.channels):
             raise ValueError(f'its network does not take {spec.coding.channels} channels')
     return model
 

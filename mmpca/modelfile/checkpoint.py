@@ -19,7 +19,7 @@ from ..utils.config_files import read_config
 from ..utils.config_options import change_config
 from ..utils.config_parts import Part, type_name
 from ..utils.errors import InputError
-from ..utils.model_format import KEY
+from ..utils.model_format import KEY, is_exported
 from ..utils.weights import checkpoint_weights
 from .building import build_described
 from .spec import ModelSpec
@@ -95,7 +95,7 @@ def read_model(
     model: str | PathLike[str], checkpoint: CheckpointSource | None, changes: dict[str, object]
 ) -> tuple[Config, Checkpoint]:
     """The config and the weights of a model file, or of a config file and its `checkpoint`."""
-    if str(model).lower().endswith('.onnx'):
+    if is_exported(model):
         raise InputError(
             'An ONNX file serves only `mmpca predict FILE IMAGES`, with no --cfg-options.'
         )

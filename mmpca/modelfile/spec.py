@@ -160,7 +160,7 @@ class ModelSpec:
 
         has_objects = type_name(self.model.get('decode_head')) == 'PCAObjectHead'
         metric = 'ObjectMetric' if has_objects else 'ShapeIoUMetric'
-        settings = dict(
+        settings: dict[str, object] = dict(
             default_scope=self.scope,
             model=self.model,
             test_dataloader=dict(dataset=self.dataset),

@@ -142,7 +142,7 @@ class GridHead(BaseDecodeHead):
             )
 
     @property
-    def _loss_modules(self) -> list[nn.Module]:
+    def _loss_modules(self) -> list[Any]:
         losses = self.loss_decode
         return list(losses) if isinstance(losses, nn.ModuleList) else [losses]
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from typing import Protocol
+from typing import Any, Protocol
 
 import torch
 import torch.nn.functional as F
@@ -54,13 +54,16 @@ def network_input(model: BaseModel, images: torch.Tensor, size: Size | None = No
         )
         rows = rows.sub_(mean).div_(std)
     inputs = rows.unflatten(2, (width, channels)).permute(0, 3, 1, 2)
-    if size is None:
-        tiling = tiling_of(model)
-        padded = [ceil_div(side, tiling.divisor) * tiling.divisor for side in (height, width)]
-        size = torch.sym_max(padded[0], tiling.least[0]), torch.sym_max(padded[1], tiling.least[1])
-    if isinstance(height, int) and size == (height, width):
+    # An exporter's symbols pass through `sym_max`, where `Tiling.padded` would fix them.
+    tiling = tiling_of(model)
+    new_height, new_width = size or (
+        torch.sym_max(ceil_div(side, tiling.divisor) * tiling.divisor, least)
+        for side, least in zip((height, width), tiling.least, strict=True)
+    )
+    if isinstance(height, int) and (new_height, new_width) == (height, width):
         return inputs
-    return F.pad(inputs, (0, size[1] - width, 0, size[0] - height), value=settings.pad_val)
+    padding: Any = 0, new_width - width, 0, new_height - height
+    return F.pad(inputs, padding, value=settings.pad_val)
 
 
 def tiling_of(model: BaseModel) -> Tiling:

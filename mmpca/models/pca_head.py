@@ -135,10 +135,12 @@ class PCADecodeHead(GridHead):
     def decoder(self) -> Decoder:
         self.loaded.require_all()
         self.basis.settle()
-        arrays = [self.alpha * self.basis.components, self.alpha * (self.basis.mean - THRESHOLD)]
-        if self._outputs_features:
-            arrays += [self.conv_seg.weight.flatten(1), self.conv_seg.bias]
-        return Decoder(self.num_shapes, *(to_numpy(each).copy() for each in arrays))
+        components = to_numpy(self.alpha * self.basis.components)
+        offset = to_numpy(self.alpha * (self.basis.mean - THRESHOLD))
+        if not self._outputs_features:
+            return Decoder(self.num_shapes, components, offset)
+        weight, bias = (to_numpy(each).copy() for each in self.conv_seg.parameters())
+        return Decoder(self.num_shapes, components, offset, weight[:, :, 0, 0], bias)
 
     @property
     def has_patch_outputs(self) -> bool:

@@ -63,7 +63,8 @@ class PCASegmentor(EncoderDecoder):
             values = torch.from_numpy(of_size(size)).to(device).reshape(-1, *size)
             return values.flip(axes) if axes else values
 
-        labels, order = result(scores.labels).long(), slice(None)
+        labels = result(scores.labels).long()
+        order: slice | list[int] = slice(None)
         # A mirror turns a left class into a right one.
         if axes == [-1] and (mirrored := (self.test_cfg or {}).get('mirror_labels')):
             labels, order = labels.new_tensor(mirrored)[labels], list(mirrored)
@@ -90,7 +91,7 @@ class LazyPixels(PixelData):
         super().__init__(**kwargs)
         if compute:
             self.__dict__['_compute'] = compute
-            self._data_fields.add('data')
+            self.__dict__['_data_fields'].add('data')
 
     def __getattr__(self, name: str) -> torch.Tensor:
         if name != 'data' or '_compute' not in self.__dict__:
@@ -98,7 +99,7 @@ class LazyPixels(PixelData):
         return self.__dict__.setdefault('data', self.__dict__.pop('_compute')())
 
     def __reduce__(self) -> tuple[Callable[[], PixelData], tuple[()]]:
-        return functools.partial(PixelData, **dict(self.items())), ()
+        return functools.partial(PixelData, **dict(PixelData.items(self))), ()
 
     def to_dict(self) -> Mapping[str, object]:  # type: ignore[override]
         """MMEngine calls this on every result before it passes that to the metrics."""

@@ -192,7 +192,7 @@ def fold_timm_blocks(network: nn.Module) -> None:
         for conv_name, norm_name in CONV_THEN_NORM.get(type(parent).__name__, []):
             conv, norm = parent._modules.get(conv_name), parent._modules.get(norm_name)
             if is_plain_conv(conv) and type(norm) in (nn.BatchNorm2d, BatchNormAct2d):
-                parent.add_module(conv_name, fuse_conv_bn_eval(conv, norm))  # type: ignore[arg-type]
+                parent.add_module(conv_name, fuse_conv_bn_eval(conv, norm))  # type: ignore[arg-type, type-var]
                 parent.add_module(norm_name, getattr(norm, 'act', nn.Identity()))
 
 

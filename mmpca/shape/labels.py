@@ -15,7 +15,9 @@ def best_class(logits: np.ndarray) -> np.ndarray:
         return (logits[0] > 0).view(np.uint8)
     last = len(logits) - 1
     # Counted from the last class, so that a tie goes to the first.
-    ranks = np.arange(last, -1, -1, np.min_scalar_type(last)).reshape(-1, *[1] * (logits.ndim - 1))
+    ranks = np.arange(last, -1, -1, dtype=np.min_scalar_type(last)).reshape(
+        -1, *[1] * (logits.ndim - 1)
+    )
     return last - ((logits == logits.max(0)).view(np.uint8) * ranks).max(0)
 
 

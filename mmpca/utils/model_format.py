@@ -22,6 +22,10 @@ def names_model(source: str) -> bool:
     return source.startswith('hf://') or source.lower().endswith(('.safetensors', '.pth'))
 
 
+def is_exported(source: object) -> bool:
+    return str(source).lower().endswith('.onnx')
+
+
 def description_text(**sections: object) -> str:
     return json.dumps(dict(format=FORMAT, format_version=FORMAT_VERSION, **_tagged(sections)))
 

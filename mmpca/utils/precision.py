@@ -35,7 +35,9 @@ def tune_model(
     channels_last &= device.type != 'mps'  # whose batch norm has faults in that layout
     for module in model.modules():
         if type(module) is MultiheadAttention:
-            module.attn.register_forward_pre_hook(_without_attention_weights, with_kwargs=True)
+            module.get_submodule('attn').register_forward_pre_hook(
+                _without_attention_weights, with_kwargs=True
+            )
         # Convolutions pass their weights' layout on to the activations. Other 4-D parameters are
         # left alone, because their modules may `view` them.
         if isinstance(module, nn.Conv2d):
@@ -78,7 +80,7 @@ def is_plain_conv(module: nn.Module | None) -> bool:
     return set(module._forward_pre_hooks.values()) <= {_to_channels_first}
 
 
-def _untuned_type(module: nn.Module) -> type[nn.Module]:
+def _untuned_type(module: nn.Module) -> type:
     is_extended = isinstance(module, _Autocasts | _LearnsInFloat32)
     return type(module).__bases__[1] if is_extended else type(module)
 
@@ -97,13 +99,13 @@ class _LearnsInFloat32(nn.Module):
             return super().forward(inputs.float()).to(inputs.dtype)
 
 
-def _extend(module: nn.Module, mixin: type[nn.Module]) -> None:
+def _extend(module: nn.Module, mixin: type) -> None:
     """By a subclass, as `torch.nn.utils.parametrize` does it, so a copy for EMA has it too."""
     module.__class__ = _subclass(mixin, _untuned_type(module))
 
 
 @functools.cache
-def _subclass(mixin: type[nn.Module], base: type[nn.Module]) -> type[nn.Module]:
+def _subclass(mixin: type, base: type) -> type[nn.Module]:
     return type(base.__name__, (mixin, base), {'__module__': base.__module__})
 
 
