@@ -10,6 +10,8 @@ from mmengine.runner import Runner, TestLoop, ValLoop
 from mmengine.structures import BaseDataElement
 
 from ..datasets.images import read_pixels
+from ..datasets.masks.coding import IGNORE
+from ..datasets.masks.regions import paint
 from ..datasets.samples import Data
 from ..evaluation.shape_metric import ShapeIoUMetric
 from ..utils.config_parts import InputKind, input_kind
@@ -24,6 +26,7 @@ class Example(NamedTuple):
     truth: np.ndarray
     predicted: np.ndarray
     confidence: np.ndarray | None
+    objects: list[np.ndarray]
     path: Path | None = None
     folder: Path | None = None
 
@@ -36,7 +39,7 @@ def predict_again(runner: Runner, loop: TestLoop | ValLoop, index: int) -> Examp
     inputs = batch['inputs'][0][0] if is_augmented else batch['inputs'][0]
     [result] = (runner.model if is_augmented else final_model(runner)).eval().test_step(batch)
     metric = next(each for each in loop.evaluator.metrics if isinstance(each, ShapeIoUMetric))
-    maps = *metric.label_maps(result.to_dict()), _confidence(result)
+    maps = *metric.label_maps(result.to_dict()), _confidence(result), _objects(result)
     path, page = Path(result.get('img_path') or f'Sample {index}'), result.get('page')
     data = getattr(dataset, 'data', None)
     if not isinstance(data, Data) or input_kind(runner.cfg) is not InputKind.IMAGE:
@@ -53,6 +56,15 @@ def _confidence(result: BaseDataElement) -> np.ndarray | None:
     if 'seg_logits' in result and len(logits := result.seg_logits.data) > 1:
         return logits.float().softmax(0).amax(0).cpu().numpy()
     return None
+
+
+def _objects(result: BaseDataElement) -> list[np.ndarray]:
+    """A map of the true objects and one of those that were found, if the model separates any."""
+    if 'pred_objects' not in result or 'objects' not in result:
+        return []
+    found = result.pred_objects.ids
+    regions = ((1 + n % (IGNORE - 1), counts) for n, (_, counts, _) in enumerate(result.objects))
+    return [paint(regions, found.shape), found]
 
 
 def _picture_of(inputs: torch.Tensor) -> np.ndarray:

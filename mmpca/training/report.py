@@ -75,6 +75,7 @@ class ReportHook(Hook):
                 report.suspects = _suspects(runner, result, seconds)
             if findings := evaluation.findings:
                 report.classes, report.images = findings.classes, len(findings.per_image)
+                report.object_errors = findings.object_errors or {}
                 report.colours = _legend(findings).colours
                 spent = sum(card.nbytes for card in report.suspects.cards) if report.suspects else 0
                 count = min(WORST_IMAGES, report.images)
@@ -134,7 +135,7 @@ def _worst(runner: Runner, evaluation: Evaluation, findings: Findings) -> Iterat
         yield Scene(
             example.name,
             example.image,
-            legend.layers(example.truth, example.predicted, example.confidence),
+            legend.layers(example.truth, example.predicted, example.confidence, example.objects),
             f'IoU {score:.3f} in this image.',
             explain_command([str(model)], example.path, example.folder)
             if can_explain and example.path

@@ -30,6 +30,12 @@ ERRORS = {
     EXTRA: Entry('extra', ORANGE),
     WRONG_CLASS: Entry('wrong class', YELLOW),
 }
+OUTLINES = (
+    Entry('no outline'),
+    Entry('true outline', BLUE),
+    Entry('found outline', ORANGE),
+    Entry('both', (255, 255, 255)),
+)
 CONFIDENCE_EDGES = (0.5, 0.6, 0.7, 0.8, 0.9)
 CONFIDENCES = (
     Entry('under 50%', (255, 255, 200)),
@@ -106,13 +112,23 @@ class Legend:
         return Layer(name, labels, key | {self.ignore_index: IGNORED})
 
     def layers(
-        self, truth: np.ndarray | None, predicted: np.ndarray, confidence: np.ndarray | None
+        self,
+        truth: np.ndarray | None,
+        predicted: np.ndarray,
+        confidence: np.ndarray | None,
+        objects: Sequence[np.ndarray] = (),
     ) -> list[Layer]:
-        """Those of one prediction. The confidence, from 0 to 1, may have any size."""
+        """Those of one prediction. The confidence, from 0 to 1, may have any size.
+
+        So may `objects`: the true and the found objects, as maps in which neighbours differ.
+        """
         layers = [self.class_layer('Prediction', predicted)]
         if truth is not None:
             errors = Layer('Errors', self.error_kinds[truth, predicted], ERRORS)
             layers = [self.class_layer('Annotation', truth), *layers, errors]
+        if objects:
+            true, found = (_outlines(ids, predicted.shape) for ids in objects)
+            layers.append(Layer('Objects', true + np.uint8(2) * found, dict(enumerate(OUTLINES))))
         if confidence is not None:
             resized, levels = (
                 cv2.resize(confidence, predicted.shape[::-1]),
@@ -140,3 +156,10 @@ class Legend:
             *(self.class_layer(name, labels) for name, labels in predictions.items()),
             Layer('Changes', was_wrong + np.uint8(2) * is_wrong, dict(enumerate(key))),
         ]
+
+
+def _outlines(ids: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
+    """The pixels of objects that lie beside the background or another object."""
+    ids = cv2.resize(ids.astype(np.float32), size[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+    cross = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
+    return (ids > 0) & (cv2.morphologyEx(ids, cv2.MORPH_GRADIENT, cross) > 0)

@@ -21,6 +21,12 @@ MAX_MATRIX_CLASSES = 30
 PLOT = (52, 10, 400, 180)
 # More steps do not teach a class that has a smaller share of the pixels.
 RARE_SHARE = 0.001
+OBJECT_ERRORS = {
+    'missed': 'true objects that nothing matches at an IoU of 0.5',
+    'extra': 'found objects that match nothing',
+    'merged': 'true objects that share one found object',
+    'split': 'true objects that were found in several pieces',
+}
 
 Curve = Sequence[tuple[float, float]]
 
@@ -41,6 +47,7 @@ class Report:
         split: The split that `scores`, `classes` and `worst` are of, and `images` its size.
         scores: The headline first.
         colours: Of the classes.
+        object_errors: How many objects have each kind of error in `OBJECT_ERRORS`.
         curves: (step, value) pairs, by the name of the value.
         config: The config's text.
     """
@@ -52,6 +59,7 @@ class Report:
     scores: Sequence[Score] = ()
     classes: ClassScores | None = None
     colours: Sequence[Sequence[int]] = ()
+    object_errors: Mapping[str, int] = field(default_factory=dict)
     worst: Sequence[Card] = ()
     suspects: SuspectList | None = None
     curves: Mapping[str, Curve] = field(default_factory=dict)
@@ -67,6 +75,7 @@ class Report:
             matrix=self.classes and _matrix(self.classes),
             plots={name: _plot(curve) for name, curve in self.curves.items() if len(curve)},
             area=PLOT,
+            object_errors=OBJECT_ERRORS,
         )
         write_atomic(path, page)
 

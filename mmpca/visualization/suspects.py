@@ -13,6 +13,7 @@ from ..engine.explanation import has_coefficients
 from ..engine.prediction import Prediction
 from ..engine.predictor import Predictor
 from ..evaluation.label_faults import Suspect, examine, rank_suspects
+from ..utils.errors import InputError, first_few
 from ..utils.tables import write_csv
 from .layers import Legend
 from .pages import explain_command, render
@@ -35,11 +36,19 @@ class SuspectList(NamedTuple):
 
 @dataclass
 class LabelCheck:
-    """The data has the predictor's classes. `model` names its file in the commands on a page."""
+    """`model` is the predictor's file."""
 
     predictor: Predictor
     data: Data
     model: str | Path
+
+    def __post_init__(self) -> None:
+        own, found = self.predictor.classes, self.data.classes
+        if len(own) != len(found) or (self.data.is_named and own != found):
+            raise InputError(
+                f'{self.model} finds {first_few(own)}, but {self.data.root} has '
+                f'{first_few(found)}: give a model that was trained on these classes.'
+            )
 
     def rank(self, samples: Iterable[Sample]) -> Ranking:
         """The most suspect first."""

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from planning_support import discs
+from support import REPOSITORY
 
 import mmpca
 from mmpca.cli import main
@@ -66,3 +67,9 @@ def test_the_command_lists_every_training_image_with_the_spoilt_ones_first(train
         main(command)
     with pytest.raises(SystemExit, match='add --model'):
         main(['check', 'data', '--suspects', 'other.csv'])
+
+
+def test_a_model_of_other_classes_is_refused():
+    released = REPOSITORY / 'tests/released/0.2.0'
+    with pytest.raises(SystemExit, match='finds background, disc, square, but'):
+        main(['check', str(released / 'data'), '--model', str(released / 'instance.safetensors')])

@@ -115,3 +115,13 @@ def test_more_steps_are_advised_only_for_a_class_with_enough_pixels():
     page = Path('a.html').read_text('utf-8')
     assert 'never predicts: road. Train for more steps' in page and page.count('more steps') == 1
     assert 'never predicts: speck (0.01%). That is a tiny share' in page
+
+
+def test_merged_objects_show_although_every_pixel_is_right():
+    true = np.repeat([[1] * 5 + [2] * 5], 6, 0)
+    mask = np.ones((6, 10), np.uint8)
+    *_, errors, objects = CRACKS.layers(mask, mask, None, [true, mask])
+    assert not errors.shown and [entry.name for entry in objects.shown] == ['true outline']
+    assert np.flatnonzero(objects.values.all(0)).tolist() == [4, 5]
+    Report('run', object_errors=dict(missed=0, merged=2)).write(Path('a.html'))
+    assert '<dt>2 merged</dt>' in Path('a.html').read_text('utf-8')
