@@ -44,7 +44,7 @@ def read_entries(
             checkpoint, path = read_checkpoint(name), Path(name).absolute()
             config = checkpoint.config()
             change_config(config, changes or {})
-            run = path.with_stem(path.parent.name) if path.stem == 'model' else path
+            run = Path(f'{path.parent}{path.suffix}') if path.stem == 'model' else path
             entries.append(Entry(run, config, checkpoint, True))
         else:
             source = checkpoints.pop(0)

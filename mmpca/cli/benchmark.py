@@ -101,7 +101,7 @@ def _compare(entries: dict[str, 'Entry'], options: argparse.Namespace) -> 'Compa
     """Two trained models, on the images of the one with more classes, or else of the second."""
     from ..api.model_data import data_as_trained
     from ..benchmarking.comparison import Comparison
-    from ..datasets.seen_images import unseen
+    from ..datasets.seen_images import TRAINED, unseen
     from ..engine.predictor import Predictor
     from ..training.testing import is_folder_of_run
 
@@ -119,7 +119,9 @@ def _compare(entries: dict[str, 'Entry'], options: argparse.Namespace) -> 'Compa
             raise InputError(f'Their classes are not all in {data.root}.')
         is_new = options.folder and not is_folder_of_run(data.root, Path(weights[source].source))
         samples = data.split('all' if is_new and not data.is_split else 'test')
-        for each in weights.values():
+        for name, each in weights.items():
+            if not each.dataset_meta.get(TRAINED):
+                print(f'{name} does not record its training images, so none can be left out.')
             samples = [samples[index] for index in unseen(data, samples, each.dataset_meta)]
         return Comparison(predictors, data, samples)
     except InputError as error:
