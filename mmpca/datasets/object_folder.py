@@ -1,5 +1,6 @@
 """The MMSeg data set of objects, and the pipeline steps that train `PCAObjectHead` on it."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,11 +10,12 @@ from mmseg.registry import DATASETS, TRANSFORMS
 
 from ..objects.found import id_map
 from ..objects.targets import object_targets
+from ..utils.config_parts import Part, type_name
 from ..utils.errors import InputError
 from .folder import MaskFolderDataset
 from .masks.coding import IGNORE
 from .objects import read_objects
-from .transforms import Sample
+from .transforms import PACKED_KEYS, Sample
 
 
 @DATASETS.register_module()
@@ -24,8 +26,15 @@ class ObjectFolderDataset(MaskFolderDataset):
     but 0. In class masks and binary masks, each connected part is one.
     """
 
-    def __init__(self, *args: Any, mask_values: object = 'objects', **kwargs: Any) -> None:
-        super().__init__(*args, mask_values=mask_values, **kwargs)
+    def __init__(
+        self,
+        *args: Any,
+        mask_values: object = 'objects',
+        pipeline: Sequence[Part] = (),
+        **kwargs: Any,
+    ) -> None:
+        steps = [_passing_on_objects(step) for step in pipeline]
+        super().__init__(*args, mask_values=mask_values, pipeline=steps, **kwargs)
 
     def load_data_list(self) -> list[dict[str, Any]]:
         found = read_objects(self.data, self.samples)
@@ -33,6 +42,13 @@ class ObjectFolderDataset(MaskFolderDataset):
             info | {'objects': [(each.label, each.counts, each.crowd) for each in objects]}
             for info, objects in zip(super().load_data_list(), found, strict=True)
         ]
+
+
+def _passing_on_objects(step: Part) -> Part:
+    """To the metric."""
+    if not isinstance(step, dict) or type_name(step) != 'PackSegInputs':
+        return step
+    return {**step, 'meta_keys': (*step.get('meta_keys', PACKED_KEYS), 'objects')}
 
 
 @TRANSFORMS.register_module()

@@ -111,13 +111,13 @@ def test_a_damaged_video_fails_and_leaves_no_overlay_or_table():
 
 def test_a_full_disk_leaves_no_broken_video():
     resource = pytest.importorskip('resource')
-    write_video('clip.avi', NOISE)
+    write_video('clip.avi', np.tile(NOISE[:12], (1, 4, 4, 1)))
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (3000, limits[1]))
+    resource.setrlimit(resource.RLIMIT_FSIZE, (30_000, limits[1]))
     try:
         with pytest.MonkeyPatch.context() as patch, pytest.raises(SystemExit, match='too large'):
             patch.setattr('sys.stderr', io.StringIO())  # pytest captures it in a file
-            predict('clip.avi')
+            predict('clip.avi', '--outputs', 'overlays')
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert not list(Path().rglob('*.mp4'))
