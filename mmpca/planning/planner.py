@@ -8,7 +8,7 @@ from ..datasets.reading import require_no_errors, survey_data
 from ..datasets.samples import Data
 from .options import PlanOptions
 from .plan import Plan
-from .presets import INSTANT, PRESETS
+from .presets import INSTANT
 
 
 def make_plan(
@@ -31,7 +31,7 @@ def make_plan(
     if options.preset == INSTANT or options.teacher:
         data_options['partly_labelled'] = True
     if options.instances:
-        from .instances import read_instance_data
+        from .objects import read_instance_data
 
         data = read_instance_data(Path(folder), data_options)
     else:
@@ -58,10 +58,9 @@ def _plan_for(
 
         return plan_instant(data, options.data, device, recipe)
     if options.instances:
-        from .instances import plan_instances
+        from .objects import plan_instances
 
-        on_gpu = device.type != 'cpu'
-        return plan_instances(data, options.data, PRESETS[options.preset], options.steps, on_gpu)
+        return plan_instances(data, options, device, recipe)
     from .semantic import plan_semantic
 
     model_labels = None

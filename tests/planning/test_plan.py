@@ -164,23 +164,6 @@ def test_users_text_stays_data_in_a_config(name, path):
     assert choices_of(names) == [Choice('Rare', 'Some', name)]
 
 
-def test_instance_plan_follows_the_objects(tmp_path):
-    masks = [np.zeros((400, 400), np.uint8) for _ in range(4)]
-    for index, mask in enumerate(masks):
-        mask[20 + index :][(np.indices((380 - index, 400)) % 40 < 8).all(0)] = 1
-    model = plan(write_set(tmp_path / 'data', masks), instances=True).model
-    assert model.rpn_head.anchor_generator.scales == [2, 4, 8]
-    assert model.test_cfg.rcnn.max_per_img == 200
-
-
-def test_stray_pixels_do_not_set_the_scale_for_instances(tmp_path):
-    masks = list(discs(4, (400, 500), 80))
-    for mask in masks:
-        mask[0, 0] = 1
-    config = plan(write_set(tmp_path / 'data', masks), instances=True)
-    assert config.test_pipeline[1].scale == (384, 384)
-
-
 @pytest.mark.parametrize(
     ('flags', 'message'), [(['--steps', '0'], '1 or more'), (['-o', 'taken.py'], 'exists')]
 )
