@@ -12,9 +12,8 @@ import wrapt
 PATCHES = {
     'mmcv': ['ops'],
     'mmengine.runner': ['checkpoints', 'older_torch'],
-    'mmengine.utils.dl_utils': ['newer_python'],
-    'mmseg': ['analysis_tools'],
-    'mmseg.models': ['focal_loss', 'own_heads', 'vit_weights'],
+    'mmseg': ['mmseg_faults'],
+    'mmseg.models': ['own_heads', 'vit_weights'],
 }
 
 

@@ -3,6 +3,7 @@
 import importlib.machinery
 import importlib.util
 import multiprocessing
+import pkgutil
 import sys
 from collections.abc import Callable
 from types import ModuleType
@@ -22,7 +23,7 @@ class MissingOperators(ModuleType):
         if name.startswith('__'):
             raise AttributeError(name)
 
-        def missing(*args: Any, **kwargs: Any) -> NoReturn:
+        def missing(*args: object, **kwargs: object) -> NoReturn:
             raise NotImplementedError(
                 f'The operator {name} needs compiled mmcv, and only mmcv-lite is installed: '
                 'install compiled mmcv (conda-forge has it), or use a model without this operator.'
@@ -31,7 +32,7 @@ class MissingOperators(ModuleType):
         return missing
 
 
-def _torchvision() -> Any:
+def _torchvision() -> ModuleType:
     """Imported at the first call, because it takes a second and most models never need it."""
     return importlib.import_module('torchvision.ops')
 
@@ -50,14 +51,20 @@ def sigmoid_focal_loss(
     return _torchvision().sigmoid_focal_loss(logits, one_hot, alpha, gamma, reduction)
 
 
-def nms(boxes: torch.Tensor, scores: torch.Tensor, iou_threshold: float, offset: int) -> Any:
+def nms(
+    boxes: torch.Tensor, scores: torch.Tensor, iou_threshold: float, offset: int
+) -> torch.Tensor:
     """With `offset=1`, a box includes its right and bottom pixels."""
     corners = boxes.float() + boxes.new_tensor([0, 0, offset, offset])
     return _torchvision().nms(corners, scores.float(), iou_threshold)
 
 
 def roi_align_forward(
-    features: torch.Tensor, rois: torch.Tensor, output: torch.Tensor, *argmax: Any, **options: Any
+    features: torch.Tensor,
+    rois: torch.Tensor,
+    output: torch.Tensor,
+    *argmax: torch.Tensor,
+    **options: Any,
 ) -> None:
     if options['pool_mode'] == 0:
         getattr(MissingOperators(EXTENSION), "roi_align with pool_mode='max'")()
@@ -67,7 +74,12 @@ def roi_align_forward(
 
 
 def roi_align_backward(
-    gradient: torch.Tensor, rois: torch.Tensor, y: Any, x: Any, result: Any, **options: Any
+    gradient: torch.Tensor,
+    rois: torch.Tensor,
+    y: torch.Tensor,
+    x: torch.Tensor,
+    result: torch.Tensor,
+    **options: Any,
 ) -> None:
     grid = options['spatial_scale'], options['aligned_height'], options['aligned_width']
     sampling = options['sampling_ratio'], options['aligned']
@@ -75,8 +87,14 @@ def roi_align_backward(
     result.copy_(backward(gradient.float(), rois.float(), *grid, *result.shape, *sampling))
 
 
+def find_loader(name: str) -> object:
+    """OpenMMLab looks for the compiled operators with this, which Python 3.14 has removed."""
+    return getattr(importlib.util.find_spec(name), 'loader', None)
+
+
 def install() -> None:
     """Put the stand-in in place, unless the compiled operators are there."""
+    vars(pkgutil).setdefault('find_loader', find_loader)
     if EXTENSION in sys.modules or importlib.util.find_spec(EXTENSION) is not None:
         return
     stand_in = MissingOperators(EXTENSION)

@@ -95,11 +95,6 @@ class GuardedRunner(Runner):
         with self._scoring():
             return super().test()
 
-    def load_or_resume(self) -> None:
-        super().load_or_resume()
-        if self._resume and self._load_from:
-            self.result.checkpoint = self._load_from
-
     def resume(
         self,
         filename: str,
@@ -229,18 +224,21 @@ class GuardedRunner(Runner):
         return QuietEvaluator(built.metrics) if self.quiet and type(built) is Evaluator else built
 
     def _choose_start(self) -> None:
-        has_started = isinstance(self._train_loop, BaseLoop) and self.iter > 0
-        # MMDet's script sets both only for `--resume FILE`, which says where to resume from.
-        if has_started or (self._resume and self._load_from and is_for_mmdet(self.cfg)):
+        if isinstance(self._train_loop, BaseLoop) and self.iter > 0:  # by a call of `resume`
             return
-        work_folder.choose_start(self)
+        # MMDet's script sets both only for `--resume FILE`, which says where to resume from.
+        if not (self._resume and self._load_from and is_for_mmdet(self.cfg)):
+            work_folder.choose_start(self)
+        self.result.checkpoint = self._load_from if self._resume else None
 
     def _how_to_resume(self) -> str:
+        if self.result.model_file:
+            return f'Stopped after training. The model is in {self.result.model_file}'
         if self.result.checkpoint is None:
             return 'Stopped before the first checkpoint. The same command starts the run again.'
         return (
-            f'Stopped at step {self.iter}. To go on from {self.result.checkpoint}, run the same '
-            'command with --resume (in Python, resume=True).'
+            f'Stopped. To go on from {self.result.checkpoint}, run the same command with --resume '
+            '(in Python, resume=True).'
         )
 
     @contextmanager

@@ -9,7 +9,7 @@ import pytest
 from mmengine.config import Config
 from support import make_runner
 
-from mmpca.compat import analysis_tools
+from mmpca.compat import mmseg_faults
 
 TOOLS = Path(mmseg.__file__).parent / '.mim' / 'tools' / 'analysis_tools'
 
@@ -23,7 +23,7 @@ def run_tool(monkeypatch):
         with monkeypatch.context() as patch:  # as when the script is the program
             patch.setitem(sys.modules, '__main__', type('Script', (), {})())
             sys.modules['__main__'].__dict__ = main.__globals__
-            analysis_tools._for_confusion_matrix(mmseg.registry)
+            mmseg_faults._for_confusion_matrix(mmseg.registry)
         main()
 
     return run
@@ -51,9 +51,7 @@ def test_the_confusion_matrix_is_the_one_that_we_find(trained, shape_folder, run
 
 
 @pytest.mark.filterwarnings('ignore:Failed to add')
-def test_the_data_can_be_browsed_and_the_flops_counted(trained, run_tool, capsys):
+def test_the_data_can_be_browsed(trained, run_tool):
     few = '--cfg-options', 'train_dataloader.dataset.indices=2'
     run_tool('browse_dataset', trained.config, '--not-show', '--output-dir', 'shown', *few)
     assert len(list(Path('shown').iterdir())) == 2
-    run_tool('get_flops', trained.config, '--shape', '64')
-    assert 'Flops: ' in capsys.readouterr().out

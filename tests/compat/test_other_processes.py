@@ -1,6 +1,5 @@
 """Spawned workers, and a Python that has no `pkgutil.find_loader`."""
 
-import importlib
 import json
 import pkgutil
 from pathlib import Path
@@ -10,7 +9,7 @@ from mmdet.datasets import CocoDataset
 from mmengine.utils.dl_utils.misc import mmcv_full_available
 from torch.utils.data import DataLoader
 
-from mmpca.compat import newer_python
+from mmpca.compat import ops
 
 
 def test_a_spawned_worker_loads_a_data_set_that_knows_nothing_of_mmpca():
@@ -26,5 +25,5 @@ def test_the_search_for_compiled_operators_works_without_find_loader(monkeypatch
     monkeypatch.delattr(pkgutil, 'find_loader')
     with pytest.raises(AttributeError):
         mmcv_full_available()
-    importlib.reload(newer_python)
+    ops.install()
     assert mmcv_full_available() == expected

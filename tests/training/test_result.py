@@ -141,7 +141,7 @@ def test_ctrl_c_says_how_to_resume(config):
 
     runner = make_runner(config)
     runner.register_hook(type('Key', (Hook,), dict(before_train_epoch=interrupt))())
-    with pytest.raises(KeyboardInterrupt, match=r'step 1\. .*epoch_1\.pth.*--resume'):
+    with pytest.raises(KeyboardInterrupt, match=r'epoch_1\.pth.*--resume'):
         runner.train()
     config.resume = True
     assert train(config).result.steps == 3

@@ -54,7 +54,7 @@ def default_hooks_of(runner):
 
 
 def test_our_head_or_our_import_brings_our_runner(config):
-    imports = config.pop('custom_imports')
+    imports, config.model.type = config.pop('custom_imports'), 'EncoderDecoder'
     runner = make_runner(config)
     assert type(runner) is GuardedRunner and default_hooks_of(runner) == sorted(DEFAULT_HOOKS)
     assert type(Runner(runner.model, 'built')) is GuardedRunner
@@ -70,7 +70,7 @@ def test_the_runner_is_mmengines_own_without_mmpca_or_by_choice(config, by_choic
         config.runner_type = 'Runner'
     else:
         config.pop('custom_imports')
-        config.model.decode_head = FCN
+        config.model.type, config.model.decode_head = 'EncoderDecoder', FCN
     runner = train(config)
     assert type(runner) is Runner and not default_hooks_of(runner) and saved() == ['epoch_1.pth']
 

@@ -1,13 +1,36 @@
-"""Three faults that stop MMSeg's own analysis tools."""
+"""Faults of MMSeg itself: one in its focal loss, and three that stop its analysis tools."""
 
 import os
 import sys
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
-from typing import Any
 
 import numpy as np
+import torch
 import wrapt
+
+
+@wrapt.when_imported('mmseg.models')
+def _for_focal_loss(models: ModuleType) -> None:
+    """On the CPU it makes wrong one-hot labels, but it accepts ready ones."""
+    upstream = models.losses.FocalLoss.forward
+
+    def forward(
+        self: object,
+        pred: torch.Tensor,
+        target: torch.Tensor,
+        weight: torch.Tensor | None = None,
+        *args: object,
+        **kwargs: object,
+    ) -> torch.Tensor:
+        if not pred.is_cuda and pred.shape[1] > 1 and pred.shape != target.shape:
+            counted = target != kwargs.get('ignore_index', 255)
+            target = torch.nn.functional.one_hot(target * counted, pred.shape[1]).movedim(-1, 1)
+            counted = counted.reshape(-1, 1).to(pred)
+            weight = counted if weight is None else counted * weight.reshape(len(counted), -1)
+        return upstream(self, pred, target, weight, *args, **kwargs)
+
+    models.losses.FocalLoss.forward = forward
 
 
 @wrapt.when_imported('mmengine.analysis')
@@ -16,8 +39,12 @@ def _for_get_flops(analysis: ModuleType) -> None:
     upstream = analysis.get_model_complexity_info
 
     def count(
-        model: object, input_shape: Any = None, inputs: Any = None, *args: Any, **kw: Any
-    ) -> Any:
+        model: object,
+        input_shape: object = None,
+        inputs: object = None,
+        *args: object,
+        **kw: object,
+    ) -> object:
         return upstream(model, input_shape if inputs is None else None, inputs, *args, **kw)
 
     vars(analysis)['get_model_complexity_info'] = count
@@ -29,7 +56,7 @@ def _for_browse_dataset(visualization: ModuleType) -> None:
     visualizer = visualization.SegLocalVisualizer
     upstream = visualizer._draw_sem_seg
 
-    def draw(self: object, image: np.ndarray, *args: Any, **kwargs: Any) -> np.ndarray:
+    def draw(self: object, image: np.ndarray, *args: object, **kwargs: object) -> np.ndarray:
         return upstream(self, np.ascontiguousarray(image), *args, **kwargs)
 
     visualizer._draw_sem_seg = draw
