@@ -43,7 +43,8 @@ def most_uncertain(candidates: Sequence[Candidate], count: int, known: Sequence[
     `known` holds the fingerprints of the latter. Without this, one video would fill the list.
     """
     ranked = sorted(candidates, key=lambda each: -each.uncertainty)
-    left, chosen = _unlike(ranked, known), []
+    left = _unlike(ranked, known)
+    chosen: list[Path] = []
     while left and len(chosen) < count:
         chosen.append(left[0].path)
         left = _unlike(left[1:], [left[0].fingerprint])

@@ -18,6 +18,7 @@ from ..evaluation.headline import headline_of
 from ..evaluation.shape_metric import Findings
 from ..utils.choices import choices_of
 from ..utils.config_parts import InputKind, input_kind, is_for_mmdet
+from ..utils.errors import InputError
 from ..utils.model_format import names_model
 from ..visualization.layers import Legend
 from ..visualization.pages import command_line, explain_command
@@ -151,9 +152,13 @@ def _suspects(runner: Runner, result: RunResult, seconds: float) -> SuspectList 
     if not isinstance(data, Data) or input_kind(runner.cfg) is not InputKind.IMAGE:
         return None
     device = next(runner.model.parameters()).device
-    check = LabelCheck(load(result.model_file, str(device)), data, result.model_file)
     shuffled = (data.train[n] for n in np.random.default_rng(0).permutation(len(data.train)))
-    deadline = time.monotonic() + seconds
-    ranked = check.rank(takewhile(lambda _: time.monotonic() < deadline, shuffled))
+    try:
+        check = LabelCheck(load(result.model_file, str(device)), data, result.model_file)
+        deadline = time.monotonic() + seconds
+        ranked = check.rank(takewhile(lambda _: time.monotonic() < deadline, shuffled))
+    except InputError as error:  # one odd image must not cost a finished run its report
+        runner.logger.warning(f'The report lists no suspect annotations. {error}')
+        return None
     command = command_line('mmpca', 'check', data.root, '--model', result.model_file)
     return check.listed(ranked, SUSPECTS, PAGE_BYTES // 3)._replace(command=command)

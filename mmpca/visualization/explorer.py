@@ -45,7 +45,7 @@ def _pack(
     """As many around `point` as fit into half the page, and the bytes that they take."""
     grid, scale = patches.output.shape[1:], np.divide(patches.size, image_size)
     shapes, count = patches.decoder.shapes, patches.components.shape[-2]
-    centre = (point * scale // patches.side).astype(int).tolist()
+    centre = (np.multiply(point, scale) // patches.side).astype(int).tolist()
     side = max(grid)
     while True:
         rows, columns = window(grid, centre, side)

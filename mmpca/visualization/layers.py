@@ -78,7 +78,7 @@ class Layer:
         """One value for each `step` pixels each way. Unlike resizing, it loses no thin line."""
         ranked = cv2.LUT(self.values[box], self.ranks)
         highest = cv2.dilate(ranked, np.ones((step, step), np.uint8), anchor=(0, 0))
-        return self.ranks.argsort().astype(np.uint8)[highest[::step, ::step]]
+        return self.ranks.argsort().astype(np.uint8)[np.asarray(highest, np.uint8)[::step, ::step]]
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ class Legend:
 
     @property
     def colours(self) -> list[list[int]]:
-        return full_palette(len(self.classes), self.palette).tolist()
+        return full_palette(len(self.classes), list(self.palette)).tolist()
 
     @property
     def error_kinds(self) -> np.ndarray:

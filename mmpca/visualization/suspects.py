@@ -25,10 +25,10 @@ Ranking = list[tuple[Sample, Suspect]]
 
 
 class SuspectList(NamedTuple):
-    """Of `total` training images, `checked` were looked at, and `count` of them are suspect."""
+    """Of `total` training images, `checked` were looked at, and `found` of them are suspect."""
 
     cards: Sequence[Card]
-    count: int
+    found: int
     checked: int
     total: int
     command: str = ''
@@ -98,7 +98,7 @@ def name_of(sample: Sample) -> str:
 
 def write_suspects(path: Path, ranked: Ranking) -> None:
     rows = (
-        [str(s.path.absolute()), '' if s.page is None else str(s.page), *suspect[1:]]
+        (str(s.path.absolute()), '' if s.page is None else str(s.page), *suspect[1:])
         for s, suspect in ranked
     )
     write_csv(path, ['image', 'slice', 'score', 'fault', 'reason'], rows)

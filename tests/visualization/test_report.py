@@ -6,8 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from mmengine.config import Config
 from page_support import MARKUP, pixels_of, screen_place, shown
-from support import noise_photo
+from PIL import Image
+from support import noise_photo, train
 
 import mmpca
 from mmpca.cli import main
@@ -53,6 +55,22 @@ def test_a_test_reports_its_scores_and_its_worst_images(
     monkeypatch.chdir('my  data')
     main(command[1:])
     assert '"name": "Annotation"' in Path(f'{Path(lowest[0].path).stem}.html').read_text('utf-8')
+
+
+def test_a_planned_run_lists_its_suspect_annotations(open_page, trained, shape_folder):
+    spoilt = mmpca.read_data(shutil.copytree(shape_folder, 'data')).train[4]
+    Image.fromarray(0 * spoilt.labels()).save(spoilt.annotation_file)
+    config = Config.fromfile(trained.config)
+    config.update(work_dir='run', load_from=trained.checkpoint, param_scheduler=None)
+    config.train_cfg.max_epochs, config.optim_wrapper.optimizer.lr = 1, 0
+    config.train_dataloader.dataset.data_root = config.test_dataloader.dataset.data_root = 'data'
+    config.custom_hooks = [dict(type='ReportHook', test_after_training=True)]
+    config.plan_choices = [dict(topic='Scale', value='Native. Really', reason='It is small.')]
+    train(config)
+    page = open_page('run/report.html')
+    assert page.locator('#suspects h3').first.inner_text() == f'{spoilt.path.name}: missing object'
+    assert page.locator('#plan > *').all_inner_texts() == ['Scale', 'Native. Really. It is small.']
+    assert page.locator('#curves polyline').count() == 1
 
 
 def test_a_thin_crack_in_a_large_image_shows_at_every_zoom(open_page):
