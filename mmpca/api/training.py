@@ -8,7 +8,7 @@ from pathlib import Path
 from mmengine.config import Config
 
 from ..datasets.preflight import fit_config_to_data
-from ..datasets.readers import build_reader, feeds_model, our_readers
+from ..datasets.readers import build_reader, feeds_model, our_readers, reads_training_files
 from ..planning.options import DEFAULT_PRESET, PlanOptions
 from ..training.result import RunResult, result_of
 from ..training.work_folder import holds_run
@@ -163,8 +163,11 @@ def _set_optimiser(config: Config, amp: bool, auto_scale_lr: bool, device: str |
 def _test_after_training(config: Config) -> None:
     """As a plan does, if we can read the test images, and the config leaves its report to us."""
     sets_report = hooks_of(config, 'ReportHook') or 'report' in (config.get('default_hooks') or {})
-    if feeds_model(config, 'test') and not sets_report:
+    if sets_report or not feeds_model(config, 'test'):
+        return
+    reader = our_readers(config, 'test')[0]
+    if not reads_training_files(config, reader):
         with suppress(InputError):
-            build_reader(our_readers(config, 'test')[0])
+            build_reader(reader)
             report = dict(type='mmseg.ReportHook', test_after_training=True)
             config.custom_hooks = [*(config.get('custom_hooks') or ()), report]

@@ -35,6 +35,15 @@ def feeds_model(config: Config, split: str) -> bool:
     return type_name(unwrap_dataset(dataset_of(config, split))[0]) in SEMANTIC + INSTANCE
 
 
+def reads_training_files(config: Config, reader: Part) -> bool:
+    """Whether a reader was told to, as for a check that a model can learn at all."""
+    keys = ('type', 'data_root', 'ann_file')
+    return reader.get('split') in ('train', 'tune_train') or any(
+        'split' not in reader and all(each.get(key) == reader.get(key) for key in keys)
+        for each in our_readers(config, 'train')
+    )
+
+
 def build_reader(reader: Part) -> 'MaskFolderDataset':
     """With no pipeline. The instance data sets have the same `data`, `samples` and `metainfo`."""
     scope = 'mmdet' if type_name(reader) in INSTANCE else 'mmseg'

@@ -49,17 +49,17 @@ def unseen(data: Data, samples: Sequence[Sample], dataset_meta: Mapping[str, Any
     left_out = trained | validated
     if len(left_out) == len(samples):  # many configs validate on their test split
         left_out = trained
-        _warn('The model was validated on these images, so they may have chosen its weights.')
+        warn('The model was validated on these images, so they may have chosen its weights.')
     if left_out:
         names = first_few([samples[index].name for index in sorted(left_out)], 3)
-        _warn(
+        warn(
             f'{len(left_out)} of the {len(samples)} images in {data.root} are left out, because '
             f'the model was trained or validated on them: {names}.'
         )
     return [index for index in range(len(samples)) if index not in left_out]
 
 
-def _warn(message: str) -> None:
+def warn(message: str) -> None:
     print_log(message, logger='current', level=logging.WARNING)
 
 

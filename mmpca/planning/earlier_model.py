@@ -19,6 +19,7 @@ from ..utils.choices import Choice
 from ..utils.classes import default_names, is_background
 from ..utils.config_parts import InputKind, dataset_of, type_name
 from ..utils.errors import InputError, first_few
+from .objects import read_instance_data
 from .options import DEFAULT_PRESET, PlanOptions
 from .plan import Code, Plan, Settings
 from .planner import make_plan
@@ -26,6 +27,7 @@ from .presets import PRESETS
 from .recipe import BASES, Recipe
 
 SHARE_OF_STEPS = 1 / 3
+NUMBERED = ('ids', 'binary', 'instances')
 # For a model that does not record its training crops, such as one of release 0.2.0.
 THIN_CROP, USUAL_CROP = 96, 192
 
@@ -37,8 +39,10 @@ def plan_from(
     spec = read_checkpoint(model).require_spec()
     spec.require_safe(model)
     recipe = _recipe_of(spec, model)
-    if asked.instances or asked.preset not in (DEFAULT_PRESET, recipe['preset']):
+    instances = type_name(spec.model['decode_head']) == 'PCAObjectHead'
+    if asked.instances > instances or asked.preset not in (DEFAULT_PRESET, recipe['preset']):
         raise InputError(f'--from keeps the plan of {model}: leave out --preset and --instances.')
+    asked = replace(asked, instances=instances)
     data_options, data = _read_as_earlier(folder, asked, spec, model)
     options = replace(asked, preset=str(recipe['preset']), data=data_options)
     if asked.steps is None:
@@ -54,6 +58,7 @@ def plan_from(
             plan.settings['model'][name] = _overlaid(
                 plan.settings['model'].get(name), spec.model[name]
             )
+    plan.settings['data_preprocessor'] = plan.settings['model']['data_preprocessor']
     set_num_classes(plan.settings['model'], len(data.classes))
     labels = earlier_labels(spec.classes, data.classes)
     plan.settings['load_from'] = model if '://' in model else str(Path(model).resolve())
@@ -77,13 +82,13 @@ def _recipe_of(spec: ModelSpec, model: str) -> dict[str, object]:
     """With the scale that the model really has."""
     head = spec.model.get('decode_head') or {}
     recipe = spec.recipe or _likeliest_recipe(head)
-    has_plain_head = type_name(head) == 'PCADecodeHead' and not head.get('grid')
+    has_plain_head = type_name(head) in ('PCADecodeHead', 'PCAObjectHead') and not head.get('grid')
     has_plain_input = spec.input_kind is InputKind.IMAGE and (
         spec.long_side or not spec.image_steps
     )
     if not (has_plain_head and has_plain_input and recipe.get('preset') in tuple(PRESETS)):
         raise InputError(
-            f'--from takes a semantic model such as the presets {" and ".join(PRESETS)} make, and '
+            f'--from takes a model such as the presets {" and ".join(PRESETS)} make, and '
             f'{model} is none: train its config with --cfg-options load_from={model}.'
         )
     return recipe | {'long_side': spec.long_side}
@@ -115,9 +120,11 @@ def _read_as_earlier(
         kept += (*PLACE_OPTIONS, 'test_split')
     options: Settings = {key: spec.dataset[key] for key in kept if key in spec.dataset}
     options.update(asked.data)
-    partly: Settings = {'partly_labelled': True} if asked.teacher else {}
-    data = survey_data(folder, **options | partly)
-    require_no_errors(data)
+    if asked.instances:
+        data = read_instance_data(folder, options)
+    else:
+        data = survey_data(folder, **options | ({'partly_labelled': True} if asked.teacher else {}))
+        require_no_errors(data)
     if data.photo_coding.channels != spec.coding.channels:
         raise InputError(
             f'{model} takes other images ({spec.coding}) than those in {folder} '
@@ -144,7 +151,7 @@ def _mask_values(coding: MaskCoding, count: int) -> list[object]:
     first = int(coding.reduce_zero_label)
     if coding.kind == 'listed' and not coding.guessed:
         return [tuple(each) if isinstance(each, list) else each for each in coding.values[first:]]
-    return list(range(first, first + count)) if coding.kind in ('ids', 'binary') else []
+    return list(range(first, first + count)) if coding.kind in NUMBERED else []
 
 
 def _overlaid(planned: object, earlier: object) -> object:

@@ -1,20 +1,18 @@
 """The config with which `mmpca test` scores a trained model."""
 
 import copy
-import logging
 import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from mmengine.config import Config
-from mmengine.logging import print_log
 from mmengine.registry import DATASETS
 
 from ..datasets.masks.as_binary import DenseMasks
 from ..datasets.preflight import fit_config_to_model
-from ..datasets.readers import INSTANCE, SEMANTIC, build_whole, our_readers
-from ..datasets.seen_images import TRAINED, unseen
+from ..datasets.readers import INSTANCE, SEMANTIC, build_whole, our_readers, reads_training_files
+from ..datasets.seen_images import TRAINED, unseen, warn
 from ..modelfile.spec import MEANING_KEYS
 from ..utils.config_files import CONFIG_FOLDER
 from ..utils.config_parts import (
@@ -88,7 +86,10 @@ def fit_to_test(
     with config_scope(config):
         fit_config_to_model(config, dataset_meta)
         for reader in our_readers(config, 'test'):
-            if reader.get('split', 'test') == 'test' and (is_new_folder or TRAINED in dataset_meta):
+            is_test = reader.get('split', 'test') == 'test'
+            if reads_training_files(config, reader):
+                warn('This scores the training images, so it is no test of the model.')
+            elif is_test and (is_new_folder or TRAINED in dataset_meta):
                 _choose_images(config, reader, dataset_meta, is_new_folder)
 
 
@@ -126,11 +127,10 @@ def _choose_images(
         reader['split'] = 'all' if is_new_folder and not data.is_split else 'test'
         samples = data.split(reader['split'])
     if reader.get('split') == 'all' and TRAINED not in dataset_meta:
-        message = (
+        warn(
             'This model does not record the images that it was trained on. If any of them is in '
             f'{data.root}, the scores are too high: list the others in a test.txt there.'
         )
-        print_log(message, logger='current', level=logging.WARNING)
     chosen = unseen(data, samples, dataset_meta)
     if len(chosen) < len(samples):
         # This converter takes every sample of its reader, in order.

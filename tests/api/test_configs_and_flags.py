@@ -92,12 +92,13 @@ def test_a_change_to_the_pipeline_variable_changes_the_scores(config, trained):
     assert run.scores['IoU'] < trained.scores['IoU'] - 0.1
 
 
-def test_a_detector_takes_mmdets_flags(tmp_path):
+def test_a_detector_takes_mmdets_flags(tmp_path, capsys):
     write_scenes(tmp_path, 12)
     config = Config(tiny_detector('frcnn_r50_horse', tmp_path, epochs=5).to_dict())
     config.pop('work_dir', None)
     mmpca.train(config, work_dir='run')
     plain = mmpca.test(config, checkpoint='run/epoch_5.pth').scores
+    assert 'scores the training images' in capsys.readouterr().out  # it has one COCO file
     merged = mmpca.test(
         config, checkpoint='run/epoch_5.pth', tta=True, out='a.pkl', show_dir='seen'
     )

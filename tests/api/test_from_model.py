@@ -104,3 +104,11 @@ def test_a_model_of_release_0_2_goes_on_with_no_validation():
     run = mmpca.train(write(Path('data'), range(30), (1, 2)), from_model=model, steps=1)
     assert run.validation is None
     assert mmpca.load(run.model_file).classes == ['ground', 'amber', 'blue']
+
+
+def test_an_object_model_stays_one():
+    root = write(Path('data'), range(4), (1,))
+    main(['train', 'data', '--instances', '--classes', 'cell', '--steps', '1', *RANDOM_WEIGHTS])
+    run = mmpca.train(root, from_model='work_dirs/data_instances/model.safetensors', steps=1)
+    assert 'mask_AP' in run.scores and mmpca.load(run.model_file).classes == ['background', 'cell']
+    assert 'mask_AP' in mmpca.test(run.model_file, write(Path('new'), [9], (1,))).scores
