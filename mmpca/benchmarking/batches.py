@@ -6,6 +6,8 @@ import torch
 from mmengine.structures import BaseDataElement, InstanceData, PixelData
 from mmseg.structures import SegDataSample
 
+from ..objects.targets import object_targets
+
 Batch = dict[str, list[torch.Tensor] | list[BaseDataElement]]
 
 
@@ -25,6 +27,7 @@ def _segmentation_sample(
     if labels is not None:
         sample.gt_sem_seg = PixelData(data=labels)
         sample.gt_edge_map = PixelData(data=labels)  # PIDNet trains on edges too
+        sample.object_targets = object_targets(labels[0].numpy())  # and PCAObjectHead on objects
     return sample
 
 

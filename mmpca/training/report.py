@@ -19,7 +19,6 @@ from ..evaluation.shape_metric import Findings
 from ..utils.choices import choices_of
 from ..utils.config_parts import InputKind, input_kind, is_for_mmdet
 from ..utils.errors import InputError
-from ..utils.model_format import names_model
 from ..visualization.layers import Legend
 from ..visualization.pages import command_line, explain_command
 from ..visualization.report import Curve, Report, Score
@@ -125,7 +124,7 @@ def _worst(runner: Runner, evaluation: Evaluation, findings: Findings) -> Iterat
     result, legend = result_of(runner), _legend(findings)
     loop = runner.test_loop if evaluation.split == 'test' else runner.val_loop
     model = result.weights if result.steps is None else result.model_file
-    can_explain = model and names_model(str(model)) and has_coefficients(bare_model(runner.model))
+    can_explain = str(model).endswith('.safetensors') and has_coefficients(bare_model(runner.model))
     ranked = sorted(
         (image.scores['IoU'], -sum(n for true, seen, n in image.pairs if true != seen), index)
         for index, image in enumerate(findings.per_image)
