@@ -64,12 +64,14 @@ def write_data(setting: Setting, name: str, images: int, classes: int = 2) -> Pa
     return root
 
 
-def planned(setting: Setting, name: str, classes: int = 2, **options: object) -> Config:
+def planned(
+    setting: Setting, name: str, classes: int = 2, preset: str = 'fast', instances: bool = False
+) -> Config:
     """A plan for so few steps or images runs no trial, which would need pretrained weights."""
-    if options.get('preset') == 'instant':
-        return mmpca.plan(write_data(setting, name, 2), device=setting.device, **options)
+    if preset == 'instant':
+        return mmpca.plan(write_data(setting, name, 2), preset=preset, device=setting.device)
     root = write_data(setting, name, setting.images, classes)
-    config = mmpca.plan(root, steps=1, device=setting.device, **options)
+    config = mmpca.plan(root, steps=1, preset=preset, instances=instances, device=setting.device)
     config.train_cfg.update(max_iters=setting.steps, val_interval=max(1, setting.steps // 2))
     config.default_hooks.checkpoint.interval = setting.steps
     return config
@@ -143,7 +145,7 @@ def predicted(model: Path, images: list[Path], device: str, command: str) -> np.
     outputs = ['--outputs', 'masks', 'overlays'] if command == 'predict' else []
     cli.main([command, *map(str, [model, *images, '--out', out, '--device', device]), *outputs])
     masks = sorted((out / 'masks' if outputs else out).glob('*.png'))
-    return np.stack([Image.open(path) for path in masks])
+    return np.stack([np.array(Image.open(path)) for path in masks])
 
 
 def check(name: str, setting: Setting) -> tuple[list[str], list[str]]:

@@ -5,7 +5,6 @@ import math
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from mmengine.config import Config
 from mmengine.hooks import Hook
@@ -24,18 +23,18 @@ class Stopwatch(Hook):
     def __init__(self, budget: float | None, clock: Callable[[], float]) -> None:
         self.budget, self.clock, self.seconds = budget, clock, 0.0
 
-    def before_train_epoch(self, runner: Any) -> None:
+    def before_train_epoch(self, runner: Runner) -> None:
         self.start = self.clock()
 
-    def after_train_iter(self, runner: Any, *args: Any, **kwargs: Any) -> None:
+    def after_train_iter(self, runner: Runner, *args: object, **kwargs: object) -> None:
         self.seconds += self.clock() - self.start
         self.start = self.clock()
         if self.budget:
             done = runner.iter + 1
             steps = max(done, math.ceil(done * self.budget / self.seconds))
-            runner.train_loop._max_iters = runner.param_schedulers[0].end = steps
+            runner.train_loop._max_iters = runner.param_schedulers[0].end = steps  # type: ignore
 
-    def after_val(self, runner: Any) -> None:
+    def after_val(self, runner: Runner) -> None:
         self.start = self.clock()
 
 
@@ -46,8 +45,7 @@ def timed_training(config: Config, folder: Path, budget: float | None) -> dict[s
         config.train_dataloader.sampler.type = 'InfiniteSampler'
         config.log_processor.by_epoch = config.default_hooks.checkpoint.by_epoch = False
     config.default_hooks.checkpoint.update(interval=-1, save_optimizer=False)
-    config.update(work_dir=str(folder), experiment_name=folder.name)
-    config.visualizer.name = folder.name
+    config.work_dir = str(folder)
     runner, watch = Runner.from_cfg(config), Stopwatch(budget, time.perf_counter)
     runner.register_hook(watch)
     runner.train()

@@ -25,11 +25,10 @@ def started_runner(config: Config, name: str, folder: str, options: dict[str, An
         {
             'work_dir': f'{folder}/{name}',
             'log_level': 'ERROR',
-            'experiment_name': name,
             'train_cfg': dict(_delete_=True, type='IterBasedTrainLoop', max_iters=1),
             'param_scheduler.0.end': 1000,
             'log_processor.by_epoch': False,
-            'default_hooks.checkpoint': None,
+            **{f'default_hooks.{hook}': None for hook in ('checkpoint', 'model_file', 'report')},
             **dict.fromkeys(('val_cfg', 'val_dataloader', 'val_evaluator')),
             **options,
         }

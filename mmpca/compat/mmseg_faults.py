@@ -4,6 +4,7 @@ import os
 import sys
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
+from typing import Any
 
 import numpy as np
 import torch
@@ -21,10 +22,10 @@ def _for_focal_loss(models: ModuleType) -> None:
         target: torch.Tensor,
         weight: torch.Tensor | None = None,
         *args: object,
-        **kwargs: object,
+        **kwargs: Any,
     ) -> torch.Tensor:
         if not pred.is_cuda and pred.shape[1] > 1 and pred.shape != target.shape:
-            counted = target != kwargs.get('ignore_index', 255)
+            counted = target.ne(kwargs.get('ignore_index', 255))
             target = torch.nn.functional.one_hot(target * counted, pred.shape[1]).movedim(-1, 1)
             counted = counted.reshape(-1, 1).to(pred)
             weight = counted if weight is None else counted * weight.reshape(len(counted), -1)

@@ -228,7 +228,7 @@ def _write_predictions(images: list[ImageResult], folder: Path) -> None:
 def _write_csv(images: list[ImageResult], path: Path) -> None:
     paths = [os.path.abspath(image.image_path) for image in images]
     common = os.path.commonpath([os.path.dirname(path) for path in paths])
-    rows = [
+    rows: list[list[str | float]] = [
         [os.path.relpath(path, common), *image.scores.values()]
         for image, path in zip(images, paths, strict=True)
     ]

@@ -19,6 +19,7 @@ from mmengine.runner import BaseLoop, Runner
 from mmengine.visualization import Visualizer
 from mmseg.registry import RUNNERS
 from torch import nn
+from torch.utils.data import DataLoader
 
 from ..compat import distributed
 from ..utils.atomic import atomic_path
@@ -64,6 +65,7 @@ class GuardedRunner(Runner):
     """
 
     quiet = False
+    _train_dataloader: DataLoader | Part
 
     @classmethod
     def from_cfg(cls, cfg: Any, device: str | torch.device | None = None) -> 'GuardedRunner':

@@ -7,6 +7,7 @@ import numpy as np
 from mmengine.dataset import BaseDataset, Compose
 from mmengine.hooks import Hook
 from mmengine.runner import Runner
+from mmseg.models.decode_heads.decode_head import BaseDecodeHead
 from mmseg.registry import HOOKS
 from torch import nn
 
@@ -50,7 +51,7 @@ class RoundTripHook(Hook):
     def _check(self, runner: Runner, with_basis: bool) -> None:
         head = getattr(bare_model(runner.model), 'decode_head', None)
         # A closed-form fit is quick, and reports its own score.
-        if runner.iter or not runner.max_iters or not hasattr(head, 'num_classes'):
+        if runner.iter or not runner.max_iters or not isinstance(head, BaseDecodeHead):
             return
         pipelines = [steps_of(dataset_of(runner.cfg, split)) for split in ('train', 'test')]
         kinds = set(map(type_name, pipelines[0]))
