@@ -57,6 +57,10 @@ class Comparison:
             f'{place}, {better} is better than {worse}, by {abs(overall.gain):.3f} in {CLASS_IOU}.'
         )
 
+    def classes_lacking(self, name: str) -> list[str]:
+        known = self.predictors[name].classes if name in self.predictors else self.data.classes
+        return [each for each in self.data.classes if each not in known]
+
     def rows(self) -> list[list[str]]:
         """A header, each class's IoU, and the headline."""
         named = [*self.by_class.items(), (CLASS_IOU, self.overall)]

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..utils.errors import InputError, refuse_to_replace, writing_to
+from ..utils.errors import InputError, first_few, refuse_to_replace, writing_to
 from .options import add_device, add_out, command_parser, new_run_folder
 
 if TYPE_CHECKING:
@@ -59,10 +59,10 @@ def main(arguments: list[str]) -> None:
     for name, entry in entries.items():
         try:
             tests[name] = _test(name, entry, options)
-        except InputError as error:
-            if comparison is None:
+        except InputError:
+            if not (lacking := comparison and comparison.classes_lacking(name)):
                 raise
-            print(f'{name} has no score of its own. {error}')  # it may lack a class of the other
+            print(f'{name} lacks {first_few(lacking)}, so it is scored only in the comparison.')
     start_log('ERROR')
     results = Results(terms, entries, measure_costs(contestants, terms), tests, comparison)
     print(f'\n{results.as_markdown()}')

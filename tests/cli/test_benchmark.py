@@ -10,6 +10,7 @@ from support import ALL_CONFIGS, REPOSITORY
 
 import mmpca
 from mmpca.benchmarking import timing
+from mmpca.benchmarking.comparison import Comparison
 from mmpca.benchmarking.footprint import multiply_adds, peak_bytes
 from mmpca.cli import main
 from mmpca.visualization.frontier import Point, unbeaten
@@ -55,6 +56,20 @@ def test_two_models_are_compared_on_the_images_that_neither_has_seen(trained, sh
     console = capsys.readouterr().out
     assert 'good is better than shy' in console and '| Model | ClassIoU | IoU |' in console
     assert Path('out/benchmark.html').read_text('utf-8').count('only good right</span>') == 4
+
+
+def test_classes_are_matched_by_name_and_a_missing_one_scores_nothing(trained, shape_folder):
+    for sample in mmpca.read_data(shutil.copytree(shape_folder, 'data')).samples:
+        labels = 2 * sample.labels()
+        labels[:3, :9] = 1
+        Image.fromarray(labels).save(sample.annotation_file)
+    data = mmpca.read_data('data', mask_values='ids', classes=['background', 'new', 'foreground'])
+    model = mmpca.load(Path(trained.config).with_name('model.safetensors'))
+    comparison = Comparison(dict(a=model, b=model), data, data.test)
+    assert comparison.classes_lacking('a') == ['new'] and comparison.by_class['new'].first == 0
+    score = comparison.by_class['foreground'].first
+    assert score == pytest.approx(trained.scores['ClassIoU'], abs=0.02)
+    assert 'neither a nor b is clearly better' in comparison.conclusion
 
 
 def test_checkpoints_must_pair_with_configs(trained):
