@@ -45,9 +45,8 @@ def plan_instant(
     splits = Splits(
         samples, dict(split='train'), None, Choice('Validation', 'Leave one out', validation)
     )
-    dataset = dict(type='MaskFolderDataset', data_root=str(data.root.resolve()), **options)
     steps = Steps(0, Choice('Steps', 'None', 'The head is fitted by least squares, in one pass.'))
-    runtime = run_settings('default_runtime.py', data, splits, steps, dict(type='ShapeIoUMetric'))
+    runtime = run_settings(data, splits, steps)
     hook = dict(type='ClosedFormHook', mirror=augmentation.flip, cache=len(samples) <= MOST_CACHED)
     runtime['custom_hooks'].insert(0, hook | augmentation.swap)
     runtime['default_hooks'].update(checkpoint=None)
@@ -57,7 +56,7 @@ def plan_instant(
             train_pipeline=[LOAD_IMAGE, LOAD_MASK, _resize(long_side), PACK],
             test_pipeline=[LOAD_IMAGE, _resize(long_side), LOAD_MASK, PACK],
         )
-        | loaders(dataset, data, splits, batch_size=1, workers=0)
+        | loaders(data, options, splits, batch_size=1, workers=0)
         | model_settings(model)
         | dict(optim_wrapper=dict(optimizer=dict(type='SGD', lr=0)))
         | runtime

@@ -1,8 +1,8 @@
-"""A plan: a config's settings with the reason beside each choice, and its text."""
+"""A plan: a config's settings and the reason for each choice, as a file or a summary."""
 
 import textwrap
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from ..utils.choices import Choice
@@ -15,18 +15,6 @@ INDENT = '    '
 
 # A part of a config.
 Settings = dict[str, Any]
-
-
-@dataclass(frozen=True)
-class Because:
-    """A setting's value. The choices are written above it, as comments."""
-
-    value: Any
-    choices: tuple[Choice, ...]
-
-
-def because(value: Any, *choices: Choice) -> Because:
-    return Because(value, choices)
 
 
 @dataclass(frozen=True)
@@ -44,11 +32,8 @@ class Plan:
     """`problems` are the warnings about the data that it was made for."""
 
     settings: Settings
-    choices: list[Choice] = field(default_factory=list)
+    choices: list[Choice]
     problems: Sequence[str] = ()
-
-    def __post_init__(self) -> None:
-        self.choices += _choices(self.settings)
 
     def text(self) -> str:
         """A config that inherits from no file, so it can move to any folder or machine."""
@@ -76,16 +61,7 @@ class Plan:
         )
 
 
-def _choices(value: Any) -> Iterator[Choice]:
-    if isinstance(value, Because):
-        yield from value.choices
-        yield from _choices(value.value)
-    elif isinstance(value, dict | list):
-        for each in value.values() if isinstance(value, dict) else value:
-            yield from _choices(each)
-
-
-def _parts(value: Any) -> tuple[str, list[tuple[str, Any]], str] | None:
+def _parts(value: object) -> tuple[str, list[tuple[str, object]], str] | None:
     """A container's opening, its items with what precedes each, and its closing."""
     if isinstance(value, list):
         return '[', [('', each) for each in value], ']'
@@ -96,7 +72,7 @@ def _parts(value: Any) -> tuple[str, list[tuple[str, Any]], str] | None:
     return None
 
 
-def _one_line(value: Any) -> str:
+def _one_line(value: object) -> str:
     if isinstance(value, str):  # MMEngine would evaluate what a path has in double braces
         return repr(value).replace('{', r'\x7b')
     if isinstance(value, tuple):
@@ -107,11 +83,9 @@ def _one_line(value: Any) -> str:
     return opening + ', '.join(key + _one_line(each) for key, each in items) + closing
 
 
-def _lines(key: str, value: Any, indent: str, end: str) -> list[str]:
-    if isinstance(value, Because):
-        return _lines(key, value.value, indent, end)
+def _lines(key: str, value: object, indent: str, end: str) -> list[str]:
     line, parts = f'{indent}{key}{_one_line(value)}{end}', _parts(value)
-    if parts is None or (len(line) <= WIDTH and not any(_choices(value))):
+    if parts is None or len(line) <= WIDTH:
         return [line]
     opening, items, closing = parts
     inner: list[str] = []

@@ -64,12 +64,7 @@ class Network:
         )
 
 
-class Preset(NamedTuple):
-    """`detector_depth` is a ResNet's."""
-
-    network: Callable[[Needs], Network]
-    detector_depth: int
-    detector_steps: tuple[int, int]
+Preset = Callable[[Needs], Network]
 
 
 THIN = 'The shapes are thin or tiny, so the stage at stride 32 would add only cost.'
@@ -139,10 +134,7 @@ def _timm(name: str, needs: Needs, last_stage: int) -> tuple[Settings, list[int]
     return backbone, [CHANNELS[name][stage] for stage in stages]
 
 
-PRESETS = {
-    'fast': Preset(fast, detector_depth=18, detector_steps=(600, 2000)),
-    'accurate': Preset(accurate, detector_depth=50, detector_steps=(1500, 4000)),
-}
+PRESETS: dict[str, Preset] = {'fast': fast, 'accurate': accurate}
 DEFAULT_PRESET = 'fast'
 # It takes no training steps, and has a planner of its own.
 INSTANT = 'instant'

@@ -83,7 +83,7 @@ class Recipe(NamedTuple):
         return dict(size=self.crop, max_shift=min(self.crop) // 10, max_zoom=1.25)
 
     def network(self, preset: Preset) -> Network:
-        return preset.network(Needs(self.patch_size, self.is_thin, self.has_parts))
+        return preset(Needs(self.patch_size, self.is_thin, self.has_parts))
 
     def area(self, size: Sequence[int]) -> float:
         """An image's pixels at this scale."""

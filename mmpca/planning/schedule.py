@@ -1,4 +1,4 @@
-"""What plans of both kinds share: the splits, the length of the run, and the runtime."""
+"""What all plans share: the splits, the length of the run, and the runtime."""
 
 import math
 import statistics
@@ -92,20 +92,23 @@ def choose_steps(
 
 
 def loaders(
-    dataset: Mapping[str, object], data: Data, splits: Splits, batch_size: int, workers: int
+    data: Data, options: Mapping[str, object], splits: Splits, batch_size: int, workers: int
 ) -> Settings:
-    """The three data loaders. They name `data`, `train_pipeline` and `test_pipeline`."""
+    """The three data loaders. They name `data`, `train_pipeline` and `test_pipeline`.
 
-    def source(options: Mapping[str, object], pipeline: str) -> Code:
-        listed = ''.join(f'{key}={value!r}, ' for key, value in options.items())
+    `options` are those that `data` was read with.
+    """
+
+    def source(split: Mapping[str, object], pipeline: str) -> Code:
+        listed = ''.join(f'{key}={value!r}, ' for key, value in split.items())
         return Code(f'dict(data, {listed}pipeline={pipeline})')
 
-    def for_scoring(options: Mapping[str, object]) -> Settings:
+    def for_scoring(split: Mapping[str, object]) -> Settings:
         return dict(
             batch_size=1,
             num_workers=workers,
             sampler=dict(type='DefaultSampler', shuffle=False),
-            dataset=source({**options, 'test_mode': True}, 'test_pipeline'),
+            dataset=source({**split, 'test_mode': True}, 'test_pipeline'),
         )
 
     training = dict(
@@ -115,7 +118,8 @@ def loaders(
         sampler=dict(type='InfiniteSampler', shuffle=True),
         dataset=source(splits.train, 'train_pipeline'),
     )
-    settings = dict(data=dict(dataset), train_dataloader=training)
+    dataset = dict(type='MaskFolderDataset', data_root=str(data.root.resolve()), **options)
+    settings = dict(data=dataset, train_dataloader=training)
     if splits.val is not None:
         settings['val_dataloader'] = for_scoring(splits.val)
     if data.test:
@@ -129,28 +133,19 @@ def model_settings(model: Settings) -> Settings:
     return dict(data_preprocessor=model['data_preprocessor'], model=named)
 
 
-def run_settings(
-    runtime: str,
-    data: Data,
-    splits: Splits,
-    steps: Steps,
-    evaluator: Settings,
-    metric: str | None = None,
-) -> Settings:
-    """The loops and the hooks, with the packaged base config `runtime` written out."""
+def run_settings(data: Data, splits: Splits, steps: Steps) -> Settings:
+    """The loops and the hooks, with the packaged default runtime written out."""
+    evaluator = dict(type='ShapeIoUMetric')
     interval = max(1, math.ceil(steps.number / VALIDATIONS))
     loop = dict(type='IterBasedTrainLoop', max_iters=steps.number, val_interval=interval)
-    settings: Settings = dict(
-        train_cfg=loop,
-        param_scheduler=[SCHEDULER],
-    )
+    settings: Settings = dict(train_cfg=loop, param_scheduler=[SCHEDULER])
     hooks: list[Settings] = [dict(type='mmseg.ReportHook', test_after_training=True)]
     if splits.val is not None:
         settings |= dict(val_cfg=dict(type='ValLoop'), val_evaluator=evaluator)
         hooks.insert(0, dict(type='mmseg.BestWeightsHook'))
     if data.test:
         settings |= dict(test_cfg=dict(type='TestLoop'), test_evaluator=evaluator)
-    base = read_config(str(CONFIG_FOLDER / '_base_' / runtime)).to_dict()
+    base = read_config(str(CONFIG_FOLDER / '_base_' / 'default_runtime.py')).to_dict()
     base['default_hooks']['checkpoint'].update(by_epoch=False, interval=interval)
     base['default_hooks']['logger'].update(log_metric_by_epoch=False)
     base['log_processor'].update(by_epoch=False)

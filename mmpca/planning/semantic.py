@@ -85,17 +85,16 @@ def plan_semantic(
     # In one process, a cached crop costs less than passing it between two.
     depth = 4 if data.photo_coding.low else 1
     is_cached = area * (data.photo_coding.channels * depth + 1) < CACHE_BYTES
-    dataset = dict(type='MaskFolderDataset', data_root=str(data.root.resolve()), **options.data)
     workers = WORKERS * (on_gpu or not is_cached)
     random_steps = augment(recipe, augmentation.max_degrees, flip=flip, **augmentation.swap)
     model = recipe.model(network, len(data.classes))
     model['test_cfg'] |= augmentation.swap
     settings = (
         _pipelines(recipe, random_steps, flip)
-        | loaders(dataset, data, splits, recipe.batch_size(on_gpu), workers)
+        | loaders(data, options.data, splits, recipe.batch_size(on_gpu), workers)
         | model_settings(model)
         | dict(optim_wrapper=network.optimiser())
-        | run_settings('default_runtime.py', data, splits, steps, dict(type='ShapeIoUMetric'))
+        | run_settings(data, splits, steps)
     )
     settings['plan_recipe'] = dict(
         recipe._asdict(),

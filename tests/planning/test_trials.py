@@ -27,7 +27,7 @@ def tiny(needs):
 
 @pytest.fixture(autouse=True)
 def tiny_preset(monkeypatch):
-    monkeypatch.setitem(presets.PRESETS, 'fast', presets.PRESETS['fast']._replace(network=tiny))
+    monkeypatch.setitem(presets.PRESETS, 'fast', tiny)
     monkeypatch.setattr(trials, 'LEAST_IMAGES', 8)
     monkeypatch.setattr(trials, 'LEAST_STEPS', 10)
 
