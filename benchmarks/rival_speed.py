@@ -14,7 +14,6 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import presets_peers  # noqa: F401  # it registers the U-Net
 import torch
 from mmengine.config import Config
 from PIL import Image
@@ -78,6 +77,8 @@ def yolo(folder: Path, classes: int) -> dict[str, Task]:
 
 
 def rivals(image: np.ndarray, yolo_python: Path, folder: Path) -> str:
+    import presets_peers  # noqa: F401  # it registers the U-Net, and must come after mmpca
+
     counts = [classes for _, classes in RECIPES.values()]
     script = Path(__file__).with_name('rival_yolo.py')
     command = map(str, [yolo_python, script, folder, SIDE, *counts])
@@ -85,7 +86,7 @@ def rivals(image: np.ndarray, yolo_python: Path, folder: Path) -> str:
     tasks: dict[tuple[str, str, str], Task] = {}
     for name, (recipe, classes) in RECIPES.items():
         ours = recipe.model(recipe.network(PRESETS['fast']), classes)
-        smp = dict(architecture='unet', encoder=RESNET, classes=classes, norm_eval=False)
+        smp = dict(architecture='unet', encoder=RESNET, classes=classes)
         unet = ours | dict(
             backbone=dict(smp, type='SmpNetwork'),
             decode_head=dict(type='LogitsHead', num_classes=classes),

@@ -133,7 +133,13 @@ def _export_network(network: Network, channels: int, path: Path) -> None:
     network(example)  # whatever a first call checks stays out of the graph
     if isinstance(head := network.model.decode_head, PCADecodeHead):
         inputs = network.preprocess(example)
-        head.feature_stride = head.strides(network.model.extract_feat(inputs), inputs.shape[2:])
+        strides = head.strides(network.model.extract_feat(inputs), inputs.shape[2:])
+        if strides != (head.known_strides or strides):
+            raise InputError(
+                f'This model was trained on crops so small that it took the strides {strides} for '
+                f'{head.known_strides}, so no one file fits all image sizes: train it again.'
+            )
+        head.feature_stride = strides
     logging.getLogger('onnxscript').setLevel(logging.ERROR)  # it notes each node that it leaves
     try:
         torch.onnx.export(

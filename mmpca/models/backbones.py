@@ -7,10 +7,13 @@ import torch
 import torch.nn.functional as F
 from mmengine.model import BaseModule, ModuleDict
 from mmengine.runner import CheckpointLoader
+from mmseg.models import VisionTransformer
 from mmseg.registry import MODELS
+from torch import nn
 
 from ..datasets.input_channels import CHANNELS_SCHEME
 from ..utils.errors import InputError
+from .timm_backbone import TimmBackbone
 
 
 @MODELS.register_module()
@@ -47,6 +50,16 @@ class JoinLayers(BaseModule):
     def forward(self, inputs: Sequence[torch.Tensor]) -> tuple[torch.Tensor, torch.Tensor]:
         layers = [F.layer_norm(each.permute(0, 2, 3, 1), each.shape[1:2]) for each in inputs[:-1]]
         return torch.cat(layers, 3).permute(0, 3, 1, 2), inputs[-1]
+
+
+def declared_strides(backbone: nn.Module) -> list[int]:
+    """The stride of each of its outputs, or none at all if it does not say."""
+    if isinstance(backbone, ParallelBackbones):
+        parts = list(map(declared_strides, backbone.values()))
+        return [stride for part in parts for stride in part] if all(parts) else []
+    if isinstance(backbone, VisionTransformer):
+        return [backbone.patch_size] * len(backbone.out_indices)
+    return backbone.strides if isinstance(backbone, TimmBackbone) else []
 
 
 @CheckpointLoader.register_scheme(CHANNELS_SCHEME, force=True)

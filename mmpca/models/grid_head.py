@@ -70,6 +70,12 @@ class GridHead(BaseDecodeHead):
         stored = self.stride.reshape(-1).tolist()
         return stored if stored[0] else None
 
+    def expect_strides(self, of_outputs: Sequence[int]) -> None:
+        """From the backbone. The maps of a small crop look alike at strides of 14 and of 16."""
+        indices = listed(self.in_index)
+        if all(-len(of_outputs) <= index < len(of_outputs) for index in indices):
+            self.stride.copy_(torch.tensor([of_outputs[i] for i in indices]).view_as(self.stride))
+
     def loss(
         self,
         inputs: Sequence[torch.Tensor],

@@ -13,6 +13,7 @@ from mmseg.utils import OptSampleList, SampleList
 
 from ..shape.labels import Size
 from ..shape.scores import Scores
+from .backbones import declared_strides
 from .inference import scores_of
 from .timm_backbone import TimmBackbone
 
@@ -34,6 +35,8 @@ class PCASegmentor(EncoderDecoder):
         for part in self.backbone.modules():
             if isinstance(part, TimmBackbone) and hasattr(self.data_preprocessor, 'mean'):
                 part.expect_normalisation(self.data_preprocessor.mean, self.data_preprocessor.std)
+        if self._has_our_head and not self.with_neck:
+            self.decode_head.expect_strides(declared_strides(self.backbone))
 
     def predict(self, inputs: torch.Tensor, data_samples: OptSampleList = None) -> SampleList:
         # Gradients need the logits, and for one channel MMSeg's tools expect its sigmoid.

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from mmengine.config import ConfigDict
 from mmseg.models import EncoderDecoder
 from mmseg.structures import SegDataSample
-from support import fused_options, tiny_config
+from support import fused_options, sample_with, tiny_config
 
 from mmpca.benchmarking.footprint import peak_bytes
 from mmpca.engine.loading import build_model
@@ -166,3 +166,12 @@ def test_a_mirrored_sample_gets_its_left_and_right_classes_back():
     assert torch.equal(swapped.seg_logits.data, plain.seg_logits.data[[0, 2, 1]])
     assert_best(swapped.pred_sem_seg.data[0], swapped.seg_logits.data)
     assert torch.equal(model.predict(inputs)[0].seg_logits.data, plain.seg_logits.data.flip(-1))
+
+
+def test_a_small_crop_does_not_hide_a_vits_stride_of_14():
+    vit = dict(type='VisionTransformer', patch_size=14, patch_pad=0, embed_dims=32, num_heads=2)
+    config = tiny_config('', '')
+    config.model.backbone = dict(vit, num_layers=1, img_size=56)
+    model = build_model(config, None)
+    model.loss(torch.randn(2, 3, 64, 64), [sample_with(torch.ones(64, 64))] * 2)
+    assert model.decode_head.known_strides == [14]
