@@ -7,7 +7,7 @@ from pathlib import Path
 from ..datasets.reading import require_no_errors, survey_data
 from ..datasets.samples import Data
 from .options import PlanOptions
-from .plan import Plan
+from .plan import Plan, Settings
 from .presets import INSTANT
 
 
@@ -27,7 +27,7 @@ def make_plan(
         work_dir: Where a teacher's masks are written. Without one, the teacher is not run.
         recipe: An earlier plan's `plan_recipe`, which is followed in place of trials.
     """
-    data_options = dict(options.data)
+    data_options: Settings = dict(options.data)
     if options.preset == INSTANT or options.teacher:
         data_options['partly_labelled'] = True
     if options.instances:

@@ -319,7 +319,7 @@ def _counterparts(mirrored: Pairs, count: int) -> tuple[int, ...]:
 
 
 def _swapped(pairs: Pairs, labels: Sequence[int]) -> Pairs:
-    return [[(labels[true], *rest) for true, *rest in each] for each in pairs]
+    return [[(labels[true], found, area) for true, found, area in each] for each in pairs]
 
 
 def _learnt(pairs: Pairs, names: Sequence[str]) -> dict[int, float]:
