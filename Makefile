@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 
-.PHONY: install demo test gpu-check horse two-step general-basis
+.PHONY: install demo test lint-scripts gpu-check horse two-step general-basis
 
 install: $(INSTALLED)
 
@@ -27,6 +27,10 @@ test: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/pytest -n 2 --dist loadfile
+
+# The pages' JavaScript. Needs Node.js.
+lint-scripts:
+	npx --yes eslint@9 mmpca
 
 # Needs a CUDA device.
 gpu-check: $(INSTALLED)
