@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import torch
@@ -80,11 +81,13 @@ class PCAObjectHead(PCADecodeHead):
         return replace(super().decoder(), extra=self.conv_objects.out_channels, constants=constants)
 
     def add_results(self, sample: SegDataSample, scores: Scores) -> None:
+        """The labels become those of the objects. `sample.separate` takes other thresholds."""
         if sample.get('flip'):
             raise InputError('PCAObjectHead has no test-time augmentation: leave out --tta.')
-        labels = sample.pred_sem_seg.data[0].byte().cpu().numpy()
-        sample.proposals = Proposals.of(scores)
-        sample.pred_objects = sample.proposals.separate(labels)
+        labels = sample.pred_sem_seg.data
+        sample.separate = partial(Proposals.of(scores).separate, labels[0].byte().cpu().numpy())
+        sample.pred_objects = sample.separate()
+        labels[0] = torch.from_numpy(sample.pred_objects.label_map())
 
     def loss(
         self,

@@ -63,20 +63,15 @@ class ObjectThresholdHook(Hook):
         head: PCAObjectHead = model.decode_head
         for batch in runner.val_dataloader:
             for sample in model.val_step(batch):
-                labels = sample.pred_sem_seg.data[0].byte().cpu().numpy()
-                images.append(
-                    (sample.objects, labels, sample.proposals, unlabelled_in(sample.metainfo))
-                )
+                images.append((sample.objects, sample.separate, unlabelled_in(sample.metainfo)))
                 pixels += np.prod(sample.ori_shape[:2])
             if pixels > MAX_PIXELS:
                 break
 
         def accuracies(setting: tuple[float, float]) -> np.ndarray:
             own = [
-                match_labelled(
-                    truth, proposals.separate(labels, *setting), unlabelled
-                ).accuracies.mean()
-                for truth, labels, proposals, unlabelled in images
+                match_labelled(truth, separate(*setting), unlabelled).accuracies.mean()
+                for truth, separate, unlabelled in images
             ]
             return np.concatenate(all_gather_object(own))
 
