@@ -1,6 +1,5 @@
 """Running an MMDet model in PyTorch."""
 
-import math
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from typing import cast
@@ -48,10 +47,8 @@ class DetectorBackend:
         self.threshold = given if given > AP_THRESHOLD else SCORE_THRESHOLD
         self.threshold = getattr(model, 'score_thr', self.threshold)  # a two-step model's
         settings = (getattr(module, 'test_cfg', None) or {} for module in model.modules())
-        capped = {
-            id(each): each for each in settings if 'nms' in each and each.get('max_per_img', 0) > 0
-        }
-        self._limits = list(capped.values())
+        with_nms = {id(each): each for each in settings if 'nms' in each}  # modules share them
+        self._limits = [each for each in with_nms.values() if each.get('max_per_img', 0) > 0]
         with DefaultScope.overwrite_default_scope(spec.scope):
             self._pipeline = Compose([*spec.image_steps, spec.pipeline[-1]])
 
@@ -66,14 +63,11 @@ class DetectorBackend:
         """Its objects, however many there are. The image is from `Predictor.scaled_input`."""
         found = self._detect(image)
         with ExitStack() as restoring:
-            while CROWDED * len(found) > min(
-                (each['max_per_img'] for each in self._limits), default=math.inf
-            ):
+            while any(CROWDED * len(found) > each['max_per_img'] for each in self._limits):
                 for limits in self._limits:
                     restoring.callback(limits.update, dict(limits))
-                    limits.update(
-                        {k: RAISE * limits[k] for k in ('nms_pre', 'max_per_img') if k in limits}
-                    )
+                    for key in {'nms_pre', 'max_per_img'} & set(limits):
+                        limits[key] *= RAISE
                     if 'score_thr' in limits:  # a mask for each weak object would fill the memory
                         limits['score_thr'] = max(limits['score_thr'], self.threshold)
                 earlier, found = found, self._detect(image)

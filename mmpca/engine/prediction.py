@@ -236,14 +236,13 @@ def gather(chunks: Iterable[Scores], input_size: Size, size: Size, keep_scores: 
             np.memmap(file, np.float32, 'r') if is_on_disk else np.frombuffer(file.read(), 'f4')
         )
     output = values.reshape(-1, *last.output.shape[::2]).swapaxes(0, 1)
-    return Inferred(
-        size, Scores(np.asarray(output), input_size, last.decoder), None, labels, proposals
-    )
+    scores = Scores(np.asarray(output), input_size, last.decoder)
+    return Inferred(size, scores, None, labels, proposals)
 
 
 def check_limits(classes: Sequence[str], threshold: float | None, min_area: int) -> None:
-    if threshold is not None and not (isinstance(threshold, Real) and 0 < threshold < 1):
-        raise InputError(f'The threshold is a number between 0 and 1, not {threshold!r}.')
+    if threshold is not None and not (isinstance(threshold, Real) and 0 <= threshold <= 1):
+        raise InputError(f'The threshold is a number from 0 to 1, not {threshold!r}.')
     if threshold is not None and not has_background(classes):
         raise InputError(
             f'A threshold parts the foreground from the background, but class 0 of this model is '
@@ -259,40 +258,48 @@ def prediction_of(
     threshold: float | None = None,
     min_area: int = 0,
 ) -> Prediction:
-    size, scores, valid, labels, proposals = inferred
-    objects = None
+    size, scores, valid, _, proposals = inferred
+    if isinstance(scores, Scores) and scores.decoder.extra:
+        proposals = proposals or Proposals.of(scores)
     if isinstance(scores, Detections):
         scores = scores.limited(threshold, min_area)
         objects = scores.objects(size)
-        labels = objects.label_map()
-    elif scores is not None:
-        if scores.decoder.extra:
-            proposals = proposals or Proposals.of(scores)
-        if threshold is not None and not proposals:
-            chunks = (_with_threshold(chunk, threshold) for chunk in scores.row_chunks())
-            labels = labels_of(chunks, scores.size, size)
-        labels = scores.labels(size) if labels is None else labels
-    assert labels is not None
-    if valid is not None:
-        labels[~valid] = NO_DATA * (proposals is None)
-    if proposals:
-        objects = proposals.separate(labels, threshold)
-    elif objects and valid is not None:
-        objects.ids[~valid] = 0
-    elif not objects and min_area > 1:
-        objects = connected_objects(labels, foreground_labels(classes))
-    if objects:
-        objects = objects.at_least(min_area)
-        if has_background(classes):
-            labels = objects.label_map()
         if valid is not None:
-            labels[~valid] = NO_DATA
-    return Prediction(labels, scores, valid, classes, objects)
+            objects.ids[~valid] = 0
+    elif proposals:
+        objects = proposals.separate(_marked(_labels(inferred), valid, 0), threshold)
+    else:
+        labels = _marked(_labels(inferred, threshold), valid, NO_DATA)
+        if min_area <= 1:
+            return Prediction(labels, scores, valid, classes)
+        objects = connected_objects(labels, foreground_labels(classes))
+        if not has_background(classes):  # there is nothing for a dropped part to become
+            return Prediction(labels, scores, valid, classes, objects.at_least(min_area))
+    objects = objects.at_least(min_area)
+    return Prediction(_marked(objects.label_map(), valid, NO_DATA), scores, valid, classes, objects)
+
+
+def _labels(inferred: Inferred, threshold: float | None = None) -> np.ndarray:
+    size, scores, _, labels, _ = inferred
+    if threshold is None and labels is not None:
+        return labels
+    assert isinstance(scores, Scores)
+    if threshold is None:
+        return scores.labels(size)
+    chunks = (_with_threshold(chunk, threshold) for chunk in scores.row_chunks())
+    return labels_of(chunks, scores.size, size)
+
+
+def _marked(labels: np.ndarray, valid: np.ndarray | None, no_data: int) -> np.ndarray:
+    if valid is not None:
+        labels[~valid] = no_data
+    return labels
 
 
 def _with_threshold(scores: Scores, threshold: float) -> Scores:
     """Logits in which class 0 wins wherever the others together are less probable than this."""
-    logits, margin = scores.planes(), math.log(threshold / (1 - threshold))
+    odds = max(threshold, 1e-30) / max(1 - threshold, 1e-30)
+    logits, margin = scores.planes().copy(), math.log(odds)
     if len(logits) == 1:
         return Scores(logits - margin, scores.size)
     best = logits[1:].max(0)

@@ -33,8 +33,8 @@ SMALL, LARGE = 10, 90
 COARSE_ENOUGH, NEEDS_CONTEXT = 13, 64
 # A resize may widen the ratio of the large objects to the small ones by this factor.
 WIDER = 1.25
-# A crop's side, and the size of the large objects up to which it serves.
-CROPS = {96: NEEDS_CONTEXT, 192: 150, 256: math.inf}
+# Crops' sides. The widest is for large objects of at least the last size.
+THIN_CROP, CROP, WIDE_CROP, FILLS_CROP = 96, 192, 256, 150
 MAX_ZOOM = 1.4
 # Objects stand or lie if their boxes' mean ratio of height to width, or its inverse, is over this.
 ELONGATED = 1.15
@@ -103,18 +103,16 @@ def plan_instances(
         own.append(rotation)
     if not options.steps:
         own.append(Choice('Steps', str(steps), 'Objects take many passes to learn.'))
-    by_topic = {
-        choice.topic: choice for choice in (*plan.choices, *own, _objects_choice(data, sizes))
-    }
+    own.append(_objects_choice(data, sizes))
+    by_topic = {choice.topic: choice for choice in (*plan.choices, *own)}
     return Plan(plan.settings, list(by_topic.values()))
 
 
 def _measure(data: Data, samples: Sequence[Sample]) -> Sizes:
+    pairs = zip(samples, read_objects(data, samples), strict=True)
     rows = [
         (area_of(each.counts, sample.size), index, *box_of(each.counts, sample.size))
-        for index, (sample, found) in enumerate(
-            zip(samples, read_objects(data, samples), strict=True)
-        )
+        for index, (sample, found) in enumerate(pairs)
         for each in found
         if not each.crowd
     ]
@@ -141,13 +139,9 @@ def _choose_recipe(sizes: Sizes, num_classes: int) -> Recipe:
     side = next(filter(suits, LONG_SIDES), None)
     small, large = sizes.at(side)
     is_thin = small < COARSE_ENOUGH and large < NEEDS_CONTEXT
-    crop = next(
-        crop for crop, limit in CROPS.items() if large < limit and is_thin >= (crop == min(CROPS))
-    )
-    if (
-        has_parts := num_classes > 2 and not is_thin
-    ):  # a class may depend on what lies around the object
-        crop = max(CROPS)
+    # A class may depend on what lies around its object.
+    has_parts = num_classes > 2 and not is_thin
+    crop = THIN_CROP if is_thin else CROP if large < FILLS_CROP and not has_parts else WIDE_CROP
     height, width = (
         min(max(STRIDE * math.ceil(each * zoom_for(usual, side) / STRIDE), LEAST_CROP), crop)
         for each in usual

@@ -18,8 +18,10 @@ from support import save
 
 import mmpca
 from mmpca.cli import main
+from mmpca.engine.prediction import Inferred, check_limits, prediction_of
 from mmpca.engine.predictor import Predictor
 from mmpca.shape import iou
+from mmpca.shape.scores import Scores
 
 RELEASED = Path(__file__).parents[1] / 'released' / '0.1.0'
 SHAPE = np.array(Image.open(RELEASED / 'shape.png'))
@@ -181,6 +183,7 @@ def test_a_threshold_and_a_least_area_apply_in_python():
     kept, dropped = (model.predict(SHAPE, min_area=area) for area in (largest, largest + 1))
     assert kept.object_ids.sum() == kept.labels.sum() == largest
     assert not dropped.labels.any() and not dropped.object_ids.any()
+    assert not model.predict(SHAPE, threshold=1).labels.any()
     for options in (dict(threshold=50), dict(threshold=float('nan')), dict(min_area=-1)):
         with pytest.raises(mmpca.InputError, match=next(iter(options))):
             model.predict(SHAPE, **options)
@@ -197,3 +200,18 @@ def test_files_of_other_kinds_are_named_for_what_they_are(capsys):
         predict('plain', 'scans', 'scans/a.nii.gz', 'c.zarr')
     messages = capsys.readouterr().err
     assert messages.count('NIfTI') == 2 and 'arrays' in messages and 'damaged' not in messages
+
+
+@pytest.mark.parametrize('size', [(12, 10), (36, 30)])
+def test_among_many_classes_a_threshold_is_on_all_of_the_foreground(size):
+    logits = np.random.default_rng(0).normal(0, 2, (4, 12, 10)).astype(np.float32)
+    inferred = Inferred(size, Scores(logits, (12, 10)))
+    result = prediction_of(inferred, ['background', *'abc'], threshold=0.8)
+    step = size[0] // 12
+    own = np.s_[..., step // 2 :: step, step // 2 :: step]
+    probabilities = result.probabilities[own]
+    expected = (1 + probabilities[1:].argmax(0)) * (1 - probabilities[0] > 0.8)
+    assert np.array_equal(result.labels[own], expected)
+    assert len(result.object_scores()) == result.object_ids.max()
+    with pytest.raises(mmpca.InputError, match='class 0 of this model is sky'):
+        check_limits(['sky', *'abc'], 0.8, 0)
