@@ -40,7 +40,8 @@ def plan_from(
     spec.require_safe(model)
     recipe = _recipe_of(spec, model)
     instances = type_name(spec.model['decode_head']) == 'PCAObjectHead'
-    if asked.instances > instances or asked.preset not in (DEFAULT_PRESET, recipe['preset']):
+    has_other_preset = asked.preset not in (DEFAULT_PRESET, recipe['preset'])
+    if has_other_preset or (asked.instances and not instances):
         raise InputError(f'--from keeps the plan of {model}: leave out --preset and --instances.')
     asked = replace(asked, instances=instances)
     data_options, data = _read_as_earlier(folder, asked, spec, model)
@@ -53,18 +54,7 @@ def plan_from(
         steps = Choice('Steps', str(options.steps), f'A third of the {usual} for a new model.')
         plan.choices = [steps if each.topic == steps.topic else each for each in plan.choices]
 
-    for name in ('data_preprocessor', 'backbone', 'neck', 'decode_head'):
-        if name in spec.model:  # the earlier plan may have been edited
-            plan.settings['model'][name] = _overlaid(
-                plan.settings['model'].get(name), spec.model[name]
-            )
-    plan.settings['data_preprocessor'] = plan.settings['model']['data_preprocessor']
-    set_num_classes(plan.settings['model'], len(data.classes))
-    labels = earlier_labels(spec.classes, data.classes)
-    plan.settings['load_from'] = model if '://' in model else str(Path(model).resolve())
-    plan.settings['custom_hooks'].append(dict(type='KeepClassesHook', earlier_labels=labels))
-    plan.choices = [each for each in plan.choices if each.topic not in ('Basis', 'Network')]
-    plan.choices.append(_network_choice(model, spec, data.classes, labels))
+    _take_network(plan, spec, model, data.classes)
     for split in ('val', 'test'):
         _leave_out_trained_images(plan, split, spec, model)
     return plan
@@ -72,10 +62,13 @@ def plan_from(
 
 def earlier_labels(earlier: Sequence[str], classes: Sequence[str]) -> list[int | None]:
     """Each class's number in the earlier model: by name, or by number if it had no names."""
-    if list(earlier) == default_names(len(earlier)):
+    if list(earlier) == default_names(len(earlier)) and not set(earlier[1:]) & set(classes):
         return [label if label < len(earlier) else None for label in range(len(classes))]
     labels = [earlier.index(name) if name in earlier else None for name in classes]
-    return [0, *labels[1:]] if is_background(earlier[0]) and is_background(classes[0]) else labels
+    backgrounds = all(
+        is_background(names[0]) or names[0] == 'class_0' for names in (earlier, classes)
+    )
+    return [0, *labels[1:]] if backgrounds else labels
 
 
 def _recipe_of(spec: ModelSpec, model: str) -> dict[str, object]:
@@ -152,6 +145,21 @@ def _mask_values(coding: MaskCoding, count: int) -> list[object]:
     if coding.kind == 'listed' and not coding.guessed:
         return [tuple(each) if isinstance(each, list) else each for each in coding.values[first:]]
     return list(range(first, first + count)) if coding.kind in NUMBERED else []
+
+
+def _take_network(plan: Plan, spec: ModelSpec, model: str, classes: Sequence[str]) -> None:
+    for name in ('data_preprocessor', 'backbone', 'neck', 'decode_head'):
+        if name in spec.model:  # the earlier plan may have been edited
+            plan.settings['model'][name] = _overlaid(
+                plan.settings['model'].get(name), spec.model[name]
+            )
+    plan.settings['data_preprocessor'] = plan.settings['model']['data_preprocessor']
+    set_num_classes(plan.settings['model'], len(classes))
+    labels = earlier_labels(spec.classes, classes)
+    plan.settings['load_from'] = model if '://' in model else str(Path(model).resolve())
+    plan.settings['custom_hooks'].append(dict(type='KeepClassesHook', earlier_labels=labels))
+    plan.choices = [each for each in plan.choices if each.topic not in ('Basis', 'Network')]
+    plan.choices.append(_network_choice(model, spec, classes, labels))
 
 
 def _overlaid(planned: object, earlier: object) -> object:

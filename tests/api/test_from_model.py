@@ -62,6 +62,8 @@ def test_the_kept_classes_keep_their_odds(count, labels):
 def test_classes_match_by_name_or_else_by_number():
     assert earlier_labels(['_background_', 'a', 'b'], ['background', 'b', 'c']) == [0, 2, None]
     assert earlier_labels(['background', 'foreground'], ['road', 'crack', 'hole']) == [0, 1, None]
+    named = ['background', 'hole', 'foreground']
+    assert earlier_labels(['background', 'foreground'], named) == [0, None, 1]
 
 
 def test_a_new_class_and_renamed_images_leave_the_old_model_intact(first):
