@@ -100,7 +100,7 @@ def rivals(image: np.ndarray, yolo_python: Path, folder: Path) -> str:
         own, *others = (seconds[name, runtime, kind] for kind in ('ours', 'YOLO', 'U-Net'))
         times = [f'{1000 * each:.1f}' for each in (own, *others)]
         rows.append([name, runtime, *times, *(f'{each / own:.2f}' for each in others)])
-    header = ['`fast`', 'Runtime', 'Image to labels (ms)', "YOLO26n-sem's bare network (ms)"]
+    header = ['Network', 'Runtime', 'Image to labels (ms)', "YOLO26n-sem's bare network (ms)"]
     return markdown_table([*header, 'U-Net (ms)', 'Times YOLO', 'Times U-Net'], rows)
 
 
@@ -145,16 +145,16 @@ def start_up(image: np.ndarray, folder: Path) -> str:
     Image.fromarray(image).save(folder / 'image.jpg')
 
     def commands() -> Iterator[tuple[str, list[object]]]:
-        yield '`import torch`', ['-c', 'import torch']
+        yield 'import torch', ['-c', 'import torch']
         for name in RUNTIMES:
             files = [folder / 'model.onnx', folder / 'image.jpg', '-o', folder / name]
             options = ['--outputs', 'masks', '--runtime', name]
-            yield f'`mmpca predict` in {name}', ['-m', 'mmpca', 'predict', *files, *options]
+            yield f'mmpca predict, in {name}', ['-m', 'mmpca', 'predict', *files, *options]
 
     run = functools.partial(subprocess.run, check=True, stdout=subprocess.DEVNULL)
     tasks = {n: functools.partial(run, [sys.executable, *map(str, c)]) for n, c in commands()}
     seconds = time_in_turn(tasks, rounds=3, seconds=10)
-    rows = [[n, f'{s:.2f}', f'{s / seconds["`import torch`"]:.2f}'] for n, s in seconds.items()]
+    rows = [[n, f'{s:.2f}', f'{s / seconds["import torch"]:.2f}'] for n, s in seconds.items()]
     return markdown_table(['From start to end', 'Seconds', 'Share of the first'], rows)
 
 
