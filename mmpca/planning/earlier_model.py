@@ -116,7 +116,8 @@ def _read_as_earlier(
     if asked.instances:
         data = read_instance_data(folder, options)
     else:
-        data = survey_data(folder, **options | ({'partly_labelled': True} if asked.teacher else {}))
+        partly: Settings = {'partly_labelled': True} if asked.teacher else {}
+        data = survey_data(folder, **options | partly)
         require_no_errors(data)
     if data.photo_coding.channels != spec.coding.channels:
         raise InputError(
