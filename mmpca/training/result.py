@@ -172,11 +172,11 @@ def require_learning(runner: Runner) -> None:
 
 def add_findings_metric(evaluator: Evaluator, model: nn.Module) -> None:
     """Add our metric beside MMSeg's `IoUMetric`, which keeps nothing about any single image."""
-    stock = [each for each in evaluator.metrics if type(each).__name__ == 'IoUMetric']
+    upstream = [each for each in evaluator.metrics if type(each).__name__ == 'IoUMetric']
     has_ours = any(isinstance(each, ShapeIoUMetric) for each in evaluator.metrics)
     fits_a_byte = getattr(model, 'num_classes', 256) < 256
-    if stock and not stock[0].format_only and fits_a_byte and not has_ours:
-        evaluator.metrics.append(FindingsOnly(ignore_index=stock[0].ignore_index))
+    if upstream and not upstream[0].format_only and fits_a_byte and not has_ours:
+        evaluator.metrics.append(FindingsOnly(ignore_index=upstream[0].ignore_index))
 
 
 def _scores_in(metrics: Scores, evaluator: Evaluator) -> Scores:
