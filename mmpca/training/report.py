@@ -14,14 +14,14 @@ from mmseg.registry import HOOKS
 from ..datasets.samples import Data
 from ..engine.explanation import has_coefficients
 from ..engine.predictor import load
-from ..evaluation.headline import headline_of
+from ..evaluation.headline import Headline, headline_of
 from ..evaluation.shape_metric import Findings
 from ..utils.choices import choices_of
 from ..utils.config_parts import InputKind, input_kind, is_for_mmdet
 from ..utils.errors import InputError
 from ..visualization.layers import Legend
 from ..visualization.pages import command_line, explain_command
-from ..visualization.report import Curve, Report, Score
+from ..visualization.report import Curve, Report
 from ..visualization.scenes import PAGE_BYTES, Scene, cards_of
 from ..visualization.suspects import LabelCheck, SuspectList
 from .closed_form_hook import FIT_NOTE
@@ -69,7 +69,8 @@ class ReportHook(Hook):
             config=runner.cfg.pretty_text,
         )
         if evaluation := result.evaluation:
-            report.split, report.scores = evaluation.split, _scores(evaluation)
+            report.split, report.headline = evaluation.split, evaluation.headline
+            report.scores = _other_scores(evaluation)
             if report.choices and evaluation.beats_chance:
                 seconds = max(CHECK_SHARE * (time.monotonic() - self._start), CHECK_SECONDS)
                 report.suspects = _suspects(runner, result, seconds)
@@ -101,10 +102,10 @@ def _note(runner: Runner, result: RunResult) -> str:
     return f'Trained for {result.steps} steps.{kept if result.kept_step else ""}'
 
 
-def _scores(evaluation: Evaluation) -> list[Score]:
-    leading = {evaluation.headline.key: evaluation.headline.value} if evaluation.headline else {}
-    scores = leading | evaluation.scores
-    return [Score(key, value, evaluation.meaning_of(key)) for key, value in scores.items()]
+def _other_scores(evaluation: Evaluation) -> list[Headline]:
+    leading = evaluation.headline and evaluation.headline.key
+    scores = evaluation.scores.items()
+    return [Headline(k, value, evaluation.meaning_of(k)) for k, value in scores if k != leading]
 
 
 def _curves(runner: Runner, result: RunResult) -> dict[str, Curve]:

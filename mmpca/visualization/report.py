@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
 from ..evaluation.class_scores import ClassScores
+from ..evaluation.headline import Headline
 from ..utils.atomic import write_atomic
 from ..utils.choices import Choice
 from .pages import render
@@ -31,12 +31,6 @@ OBJECT_ERRORS = {
 Curve = Sequence[tuple[float, float]]
 
 
-class Score(NamedTuple):
-    key: str
-    value: float
-    meaning: str
-
-
 @dataclass
 class Report:
     """What is known of a run. Each part that is empty is left off the page.
@@ -45,7 +39,7 @@ class Report:
         title: The run's name.
         note: Which weights these are.
         split: The split that `scores`, `classes` and `worst` are of, and `images` its size.
-        scores: The headline first.
+        scores: The others, each with its meaning.
         colours: Of the classes.
         object_errors: How many objects have each kind of error in `OBJECT_ERRORS`.
         curves: (step, value) pairs, by the name of the value.
@@ -56,7 +50,8 @@ class Report:
     note: str = ''
     split: str = ''
     images: int = 0
-    scores: Sequence[Score] = ()
+    headline: Headline | None = None
+    scores: Sequence[Headline] = ()
     classes: ClassScores | None = None
     colours: Sequence[Sequence[int]] = ()
     object_errors: Mapping[str, int] = field(default_factory=dict)

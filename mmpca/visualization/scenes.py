@@ -95,10 +95,10 @@ class Scene:
             parts.append(detail)
         return PackedScene(layers=[_description(layer) for layer in self.layers], parts=parts)
 
-    def thumbnails(self) -> dict[str, str]:
+    def thumbnails(self, side: int) -> dict[str, str]:
         """The image and each layer over it, by their names."""
-        step = math.ceil(max(self.size) / THUMBNAIL_SIDE)
-        image = resize(self.image, tuple(math.ceil(side / step) for side in self.size))
+        step = math.ceil(max(self.size) / side)
+        image = resize(self.image, tuple(math.ceil(each / step) for each in self.size))
         grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)[..., None] * (1 - OPACITY / 2)
         pictures = {'Image': image}
         for layer in self.layers:
@@ -151,8 +151,10 @@ def cards_of(scenes: Iterable[Scene], count: int, budget: int = PAGE_BYTES) -> l
     """For at most `count` scenes, one at a time. What one leaves of its share goes to the rest."""
     cards = []
     for left, scene in zip(range(count, 0, -1), scenes, strict=False):
-        thumbnails = scene.thumbnails()
-        packed = scene.pack(budget // left - sum(map(len, thumbnails.values())))
+        share, side = budget // left, THUMBNAIL_SIDE
+        while sum(map(len, (thumbnails := scene.thumbnails(side)).values())) > share / 2:
+            side //= 2
+        packed = scene.pack(share - sum(map(len, thumbnails.values())))
         keys = {layer.name: layer.shown for layer in scene.layers}
         cards.append(Card(scene.name, scene.note, scene.command, thumbnails, keys, packed))
         budget -= cards[-1].nbytes

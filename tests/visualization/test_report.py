@@ -14,6 +14,7 @@ from support import noise_photo, train
 import mmpca
 from mmpca.cli import main
 from mmpca.evaluation.class_scores import ClassScores
+from mmpca.evaluation.headline import Headline
 from mmpca.utils.choices import Choice
 from mmpca.visualization.layers import Legend
 from mmpca.visualization.report import Report
@@ -96,11 +97,11 @@ def test_a_thin_crack_in_a_large_image_shows_at_every_zoom(open_page):
 
 
 def test_an_image_that_cannot_be_compressed_is_reduced_but_for_its_errors():
-    image = noise_photo((900, 1200))
+    image = noise_photo((900, 960))
     truth, predicted = image[..., 0] % 2, image[..., 0] % 2
     predicted[800:820, 100:120] ^= 1
-    [card] = cards_of([Scene('noise', image, CRACKS.layers(truth, predicted, None))], 1, 450_000)
-    assert card.nbytes < 460_000
+    [card] = cards_of([Scene('noise', image, CRACKS.layers(truth, predicted, None))], 1, 250_000)
+    assert card.nbytes < 260_000
     whole, detail = card.scene['parts']
     assert whole['planes'][0]['step'] > 1 == detail['planes'][0]['step']
     assert pixels_of(detail['image']).shape[:2] == (detail['height'], detail['width'])
@@ -143,3 +144,10 @@ def test_merged_objects_show_although_every_pixel_is_right():
     assert np.flatnonzero(objects.values.all(0)).tolist() == [4, 5]
     Report('run', object_errors=dict(missed=0, merged=2)).write(Path('a.html'))
     assert '<dt>2 merged</dt>' in Path('a.html').read_text('utf-8')
+
+
+def test_no_score_leads_where_the_masks_hold_no_object():
+    classes = ClassScores(CRACKS.classes, np.array([[9, 0], [0, 0]]))
+    Report('run', scores=[Headline('IoU', 1, '')], classes=classes).write(Path('a.html'))
+    page = Path('a.html').read_text('utf-8')
+    assert 'hold no object' in page and 'id="headline"' not in page
