@@ -4,14 +4,17 @@ import contextlib
 import math
 import threading
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import rasterio
 import rasterio.warp
+from rasterio.control import GroundControlPoint
 
-from .pages import Georeference, Header, PixelSize
+from ..utils.errors import InputError
+from .pages import Georeference, Header, PixelSize, Windows
+from .side_files import SideFiles
 
 EARTH_RADIUS = 6378137
 _warning_filters = threading.Lock()
@@ -32,18 +35,32 @@ def _opened(path: Path, directory: int) -> Iterator[rasterio.DatasetReader]:
             yield file
 
 
-def read_windows(path: Path, directory: int, windows: Sequence[tuple[slice, slice]]) -> np.ndarray:
+def read_windows(path: Path, directory: int, windows: Windows) -> np.ndarray:
     """Windows of rows and columns, one below the other, as (H, W, C)."""
     with _opened(path, directory) as file:
         spans = [(r.indices(file.height)[:2], c.indices(file.width)[:2]) for r, c in windows]
         return np.concatenate([file.read(window=span).transpose(1, 2, 0) for span in spans])
 
 
-def read_georeference(path: Path, directory: int) -> Georeference | None:
-    with _opened(path, directory) as file:
-        points, points_crs = file.gcps
-        transform = None if file.transform.is_identity else file.transform
-        found = Georeference(file.crs or points_crs, transform, points or None, file.rpcs)
+def read_georeference(path: Path, directory: int | None, side: SideFiles) -> Georeference | None:
+    """From the tags of the TIFF directory at this offset, if any, and from the side files."""
+    crs, transform, points, rpcs = Georeference(None, None)
+    if directory:
+        with _opened(path, directory) as file:
+            points, points_crs = file.gcps
+            crs, rpcs = file.crs or points_crs, file.rpcs
+            transform = None if file.transform.is_identity else file.transform
+    if numbers := side.transform or (not transform and side.world_transform):
+        transform = rasterio.Affine.from_gdal(*numbers)
+    if not transform:
+        points = [GroundControlPoint(*point) for point in side.points] or points
+    if side.crs and not (crs and str(side.source).lower().endswith('.prj')):
+        try:
+            with rasterio.Env():  # or GDAL prints its own complaint
+                crs = rasterio.CRS.from_wkt(side.crs)
+        except rasterio.errors.CRSError:
+            raise InputError(f'{side.source} has no projection in WKT: export it again.') from None
+    found = Georeference(crs, transform, points or None, rpcs)
     return found if any(found[1:]) else None
 
 

@@ -173,7 +173,7 @@ def summarise_image(path: str) -> list[ImageSummary]:
     """Decodes every slice, so that a truncated file is found before training."""
     summaries = []
     with open_pages(path) as pages:
-        digest, header = file_digest(path), pages.header(pages.size)
+        digest, header = file_digest(path), pages.header()
         for index in range(len(pages)):
             page = pages.skim(index)
             image = page.raster()

@@ -22,11 +22,14 @@ from .pages import (
     Page,
     PixelSize,
     Raster,
+    Windows,
     check_size,
+    spread_windows,
     too_large,
     turn_upright,
 )
 from .scan import OTHER_FORMATS, SUFFIXES, is_image, walk
+from .side_files import read_side_files
 
 if TYPE_CHECKING:
     from .tiff import TiffPages
@@ -81,7 +84,7 @@ def read_image(path: str | Path, page: int | None = None, rows: slice | None = N
     with open_pages(path) as pages:
         if rows is not None and pages.by_rows:
             return pages.read(0, [(rows, slice(None))]).raster()
-        pixels, valid = read_page(pages, page).raster()
+        pixels, valid = pages.read(page).raster()
     rows = rows or slice(None)
     return Raster(pixels[rows], None if valid is None else valid[rows])
 
@@ -89,18 +92,17 @@ def read_image(path: str | Path, page: int | None = None, rows: slice | None = N
 def sample_rows(path: str | Path) -> Raster:
     """Enough of an image to judge its values by. Of a large TIFF, only that is decoded."""
     with open_pages(path) as pages:
-        return pages.read(0, pages.sample()).raster()
+        return pages.read(0, spread_windows(pages.size) if pages.by_rows else ()).raster()
 
 
 def read_header(path: str | Path) -> Header:
     with open_pages(path) as pages:
-        return pages.header(upright_size(pages.size, pages.orientation))
+        return pages.header()
 
 
 def photo_size(path: str | Path) -> tuple[int, int]:
     """The upright (height, width) of the first slice, from the header."""
-    with open_pages(path) as pages:
-        return upright_size(pages.size, pages.orientation)
+    return read_header(path).size
 
 
 def upright_size(size: tuple[int, ...], orientation: int) -> tuple[int, int]:
@@ -112,29 +114,79 @@ def swap_red_and_blue(image: np.ndarray) -> np.ndarray:
     return cv2.cvtColor(image, cv2.COLOR_RGB2BGR)
 
 
-def read_page(pages: 'PillowPages | TiffPages', index: int | None) -> Page:
-    """One slice or, for None, all slices as the channels of one."""
-    if index is not None or len(pages) == 1:
-        return pages.read(index or 0)
-    if len(pages) <= pages.max_channels:
-        planes = [pages.read(index) for index in range(len(pages))]
-        shape = (*planes[0].pixels.shape[:2], 1)
-        if all(plane.pixels.shape == shape for plane in planes):
-            pixels = np.dstack([plane.pixels for plane in planes])
-            return dataclasses.replace(planes[0], pixels=pixels, is_rgb=False, palette=None)
-    raise InputError(
-        f'{pages.path} is a stack of {len(pages)} pages, where one image is needed: save each '
-        'page as a file of its own.'
-    )
+class Pages:
+    """An open image file, with what the files beside it declare."""
+
+    def __init__(self, stored: 'PillowPages | TiffPages', path: Path, max_channels: int) -> None:
+        self.stored, self.path, self.max_channels = stored, path, max_channels
+        self.size, self.by_rows, self.side = stored.size, stored.by_rows, read_side_files(str(path))
+
+    def __len__(self) -> int:
+        return len(self.stored)
+
+    @property
+    def is_georeferenced(self) -> bool:
+        is_declared = self.stored.geo_directory or self.side.is_georeferenced
+        return bool(is_declared) and self.stored.orientation == 1
+
+    def header(self) -> Header:
+        header = self.stored.header(upright_size(self.size, self.stored.orientation))
+        if not self.is_georeferenced:
+            return header
+        from . import geo
+
+        if place := geo.read_georeference(self.path, self.stored.geo_directory, self.side):
+            size = geo.ground_size(place, header.size)
+            return header._replace(georeference=place, pixel_size=size, from_camera=False)
+        return header
+
+    def read(self, index: int | None, windows: Windows = ()) -> Page:
+        """One slice or, for None, all as the channels of one. `windows` need `by_rows`."""
+        is_joined = index is None and len(self) > 1
+        page = self._joined() if is_joined else self.stored.read(index or 0, windows)
+        no_data = page.no_data if self.side.no_data is None else self.side.no_data
+        valid = self._side_validity(windows) if page.valid is None else page.valid
+        return dataclasses.replace(
+            page, no_data=no_data, valid=valid, is_georeferenced=self.is_georeferenced
+        )
+
+    def skim(self, index: int) -> Page:
+        """As `read`, but a large JPEG comes smaller, which is quick and still finds truncation."""
+        is_whole = self.side.no_data is None and not self.side.validity_mask
+        if is_whole and isinstance(self.stored, PillowPages):
+            self.stored.image.draft(None, (128, 128))
+        return self.read(index)
+
+    def _joined(self) -> Page:
+        if len(self) <= self.max_channels:
+            planes = [self.stored.read(index) for index in range(len(self))]
+            shape = (*planes[0].pixels.shape[:2], 1)
+            if all(plane.pixels.shape == shape for plane in planes):
+                pixels = np.dstack([plane.pixels for plane in planes])
+                return dataclasses.replace(planes[0], pixels=pixels, is_rgb=False, palette=None)
+        raise InputError(
+            f'{self.path} is a stack of {len(self)} pages, where one image is needed: save each '
+            'page as a file of its own.'
+        )
+
+    def _side_validity(self, windows: Windows) -> np.ndarray | None:
+        if not (path := self.side.validity_mask):
+            return None
+        with open_pages(path) as mask:
+            if mask.size != self.size or len(self) > 1:
+                raise InputError(
+                    f'The validity mask {path} does not have the size of its image: export both '
+                    'again.'
+                )
+            return mask.read(0, windows).pixels.any(axis=2)
 
 
 class PillowPages:
-    by_rows = False
+    by_rows, geo_directory = False, None
 
-    def __init__(self, image: Image.Image, path: Path, head: bytes, max_channels: int) -> None:
+    def __init__(self, image: Image.Image, path: Path, head: bytes) -> None:
         check_size(image.size, path)
-        self.image, self.path, self.max_channels = image, path, max_channels
-        self.size = image.height, image.width
+        self.image, self.path, self.size = image, path, (image.height, image.width)
         self.is_deep_png = image.format == 'PNG' and head[PNG_DEPTH_AT] == 16
 
     def __len__(self) -> int:
@@ -152,16 +204,7 @@ class PillowPages:
         exif = self.image.getexif().get_ifd(ExifTags.IFD.Exif)
         return Header(size, len(self), from_camera=ExifTags.Base.FocalLength in exif)
 
-    def sample(self) -> tuple[()]:
-        return ()
-
-    def skim(self, index: int) -> Page:
-        """As `read`, but a large JPEG comes smaller, which is quick and still finds truncation."""
-        if self.image.format in JPEG_FORMATS:
-            self.image.draft(None, (128, 128))
-        return self.read(index)
-
-    def read(self, index: int, windows: object = ()) -> Page:
+    def read(self, index: int, windows: Windows = ()) -> Page:
         if index:
             self.image.seek(index)
         image, palette = self.image, None
@@ -195,9 +238,7 @@ class PillowPages:
 
 
 @contextlib.contextmanager
-def open_pages(
-    path: str | Path, max_channels: int = MAX_CHANNELS
-) -> Iterator['PillowPages | TiffPages']:
+def open_pages(path: str | Path, max_channels: int = MAX_CHANNELS) -> Iterator[Pages]:
     """Open an image by its content, whatever its extension. Any failure names the file."""
     path = Path(path)
     # By name, because some of these are TIFFs inside, with a thumbnail as their first page.
@@ -213,10 +254,10 @@ def open_pages(
             if head.startswith(TIFF_SIGNATURES):
                 from .tiff import TiffPages
 
-                yield TiffPages(file, path, max_channels)
+                yield Pages(TiffPages(file, path, max_channels), path, max_channels)
             else:
                 with _open_with_pillow(file, path, head) as image:
-                    yield PillowPages(image, path, head, max_channels)
+                    yield Pages(PillowPages(image, path, head), path, max_channels)
     except InputError:
         raise
     except Image.DecompressionBombError:

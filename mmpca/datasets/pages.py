@@ -1,5 +1,6 @@
 """What an image file holds and declares, whichever library read it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -18,6 +19,8 @@ METRES = {'nm': 1e-9, 'µm': 1e-6, 'mm': 1e-3, 'cm': 1e-2, 'm': 1.0}
 # Larger values mark missing data. So do the fill values, whose tag is lost when arrays are tiled.
 MAX_MEASUREMENT = np.float64(1e30)
 FILL_VALUES = (-999, -9999, -32767, -32768, -99999, -999999, 1 - 2**31, -(2**31))
+
+Windows = Sequence[tuple[slice, slice]]  # of rows and columns
 
 
 class PixelSize(NamedTuple):
@@ -100,6 +103,11 @@ class Page:
         is_dropped = self.has_alpha and not self.alpha_is_channel
         return self.pixels[:, :, :-1] if is_dropped else self.pixels
 
+    @property
+    def is_clipped(self) -> bool:
+        """Whether its opacity is a validity mask, as GDAL's tools write one."""
+        return self.is_georeferenced and self.has_alpha and not self.alpha_is_channel
+
     def raster(self) -> Raster:
         """The page as an image, which is as a viewer shows it."""
         pixels, valid = self.channels, self.validity()
@@ -107,15 +115,14 @@ class Page:
             pixels = self.palette.take(pixels[:, :, 0], axis=0)
         elif self.min_is_white and pixels.dtype.kind == 'u':
             pixels = ~pixels
-        is_clipped = self.is_georeferenced and self.has_alpha and not self.alpha_is_channel
-        if is_clipped and not (opaque := self.pixels[:, :, -1] > 0).all():
-            valid = opaque if valid is None else valid & opaque
         upright = None if valid is None else turn_upright(valid, self.orientation)
         return Raster(turn_upright(pixels, self.orientation), upright)
 
     def validity(self) -> np.ndarray | None:
         """Where some channel has data, as GDAL has it. None if that is everywhere."""
         valid = self.valid
+        if self.is_clipped:
+            valid = np.logical_and(self.pixels[:, :, -1], True if valid is None else valid)
         if (measured := self.measured()) is not None:
             valid = np.logical_and(measured.any(axis=2), True if valid is None else valid)
         return None if valid is None or valid.all() else valid
@@ -142,6 +149,12 @@ def turn_upright(pixels: np.ndarray, orientation: int) -> np.ndarray:
     rows = -1 if orientation in (3, 4, 7, 8) else 1
     columns = -1 if orientation in (2, 3, 6, 7) else 1
     return np.ascontiguousarray(pixels[::rows, ::columns])
+
+
+def spread_windows(size: tuple[int, int]) -> Windows:
+    """Small ones all over an image, which stand for it where it is too large to read whole."""
+    rows, columns = (np.linspace(0, max(0, side - 32), 8, dtype=int) for side in size)
+    return [(slice(y, y + 32), slice(x, x + 32)) for y in rows for x in columns]
 
 
 def is_opacity(alpha: np.ndarray) -> bool:

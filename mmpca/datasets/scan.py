@@ -43,6 +43,7 @@ IMAGE_WORDS = {
 # What viewers, LabelMe and Cellpose add to the name of an image or of its folder.
 PREVIEW = r'flows|(?:cache|cp_output|overlay|preview|thumb|thumbnail|visuali[sz]ation|viz)s?'
 PREVIEW_FILE = re.compile(rf'(.+)[-_. ]({PREVIEW})', re.IGNORECASE)
+CELLPOSE_PICTURES = tuple(f'_{kind}_cp_masks' for kind in ('cp_output', 'dP', 'flows', 'outlines'))
 SPLIT_WORDS = {
     'train': 'train', 'training': 'train', 'val': 'val', 'valid': 'val', 'validation': 'val',
     'test': 'test', 'testing': 'test', 'tr': 'train', 'ts': 'test',
@@ -184,6 +185,7 @@ class Scan:
     def _images_among(self, files: list[str]) -> list[str]:
         """Without the previews that lie beside their own image, as `label_viz` beside `label`."""
         names = {file: name_of(file) for file in files if is_image(file)}
+        names = {file: name for file, name in names.items() if not name.endswith(CELLPOSE_PICTURES)}
         known, suffix = set(names.values()), self._mask_suffix or ()
         return [
             file
@@ -263,14 +265,11 @@ def _endings(name: str) -> Iterator[str]:
 
 def read_lines(path: str | Path) -> list[str]:
     """Stripped, and without the empty ones."""
-    return [line.strip() for line in read_text(path).splitlines() if line.strip()]
-
-
-def read_text(path: str | Path) -> str:
     try:
-        return read_bytes(path).decode('utf-8-sig')
+        lines = read_bytes(path).decode('utf-8-sig').splitlines()
     except UnicodeDecodeError:
         raise InputError(f'{path} is not UTF-8 text: save it as UTF-8.') from None
+    return [line.strip() for line in lines if line.strip()]
 
 
 def read_bytes(path: str | Path) -> bytes:

@@ -17,6 +17,8 @@ import platformdirs
 from ..utils.atomic import write_atomic
 from ..utils.errors import InputError
 from ..utils.progress import progress
+from .scan import is_image
+from .side_files import ENDINGS, side_paths
 
 # A survey that is quicker than this leaves no file in the cache, and shows no bar.
 SLOW_SECONDS = 1.0
@@ -41,6 +43,7 @@ class Survey:
         self.file = cache_file('surveys', root, _code())
         self.known = _load(self.file)
         self.stamps: dict[str, str] = {}
+        self.has_side_files = functools.cache(_has_side_files)
         self.seconds = 0.0
 
     def run(self, topic: str, jobs: Sequence[Job]) -> list[Any]:
@@ -70,13 +73,9 @@ class Survey:
 
     def _stamp(self, path: str) -> str:
         if path not in self.stamps:
-            try:
-                status = os.stat(path)
-                # Copying can keep the time of modification, but not these two.
-                changed = status.st_ctime_ns, status.st_ino
-                self.stamps[path] = f'{status.st_size}@{status.st_mtime_ns}{changed}'
-            except OSError:
-                self.stamps[path] = 'missing'
+            has_side_files = is_image(path) and self.has_side_files(os.path.dirname(path))
+            files = filter(None, [path, *(side_paths(path) if has_side_files else ())])
+            self.stamps[path] = ' '.join(map(_stamp_of, files))
         return self.stamps[path]
 
     def _work(self, jobs: list[Job], topic: str) -> list[object]:
@@ -111,6 +110,22 @@ def or_raise(results: list[Any]) -> list[Any]:
         if isinstance(result, InputError):
             raise result
     return results
+
+
+def _stamp_of(path: str) -> str:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return 'missing'
+    # Copying can keep the time of modification, but not the last two.
+    return f'{status.st_size}@{status.st_mtime_ns}@{status.st_ctime_ns}@{status.st_ino}'
+
+
+def _has_side_files(folder: str) -> bool:
+    """Quicker than looking for those of each image."""
+    with contextlib.suppress(OSError):
+        return any(name.lower().endswith(ENDINGS) for name in os.listdir(folder or '.'))
+    return False
 
 
 def _attempt(job: Job) -> object:

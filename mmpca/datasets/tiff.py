@@ -4,7 +4,6 @@ import contextlib
 import dataclasses
 import logging
 import struct
-from collections.abc import Sequence
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 from xml.etree import ElementTree
@@ -15,20 +14,28 @@ from PIL import Image
 from tifffile import PHOTOMETRIC
 
 from ..utils.errors import InputError
-from .pages import MAX_CHANNELS, METRES, Header, Page, PixelSize, check_size, is_opacity
+from .pages import (
+    MAX_CHANNELS,
+    METRES,
+    Header,
+    Page,
+    PixelSize,
+    Windows,
+    check_size,
+    is_opacity,
+    spread_windows,
+)
 
 # A smaller image is simply read whole. The mask of the largest still takes a byte for each pixel.
 MIN_PIXELS_BY_ROWS, MAX_PIXELS_BY_ROWS = 2**25, 2_000_000_000
 MAX_STRIP_ROWS = 4096
 DESCRIPTION, GDAL_NODATA = 270, 42113
-# Tie points, transformation and RPC coefficients.
-GEO_TAGS = (33922, 34264, 50844)
+# Tie points, transformation, projection and RPC coefficients.
+GEO_TAGS = (33922, 34264, 34735, 50844)
 JPEG_COMPRESSIONS = (6, 7)
 MICRONS = ('um', 'μm', '\\u00b5m', 'micron', 'microns', 'micrometer', 'micrometre')
 # Larger pixels in the plain resolution tags are a printer's or a screen's, not the scene's.
 MAX_PLAIN_MICRONS = 10
-
-Windows = Sequence[tuple[slice, slice]]
 
 # Otherwise its remarks on valid files, such as on GDAL's no-data values, go to the console.
 logging.getLogger('tifffile').addHandler(logging.NullHandler())
@@ -54,25 +61,18 @@ class TiffPages:
         masks = (series.keyframe for series in full if series not in images and len(self) == 1)
         self.validity_mask = next((mask for mask in masks if mask.shape == self.size), None)
         self.orientation = _orientation(self.first)
-        self.is_georeferenced = self.orientation == 1 and any(
-            tag in self.first.tags for tag in GEO_TAGS
-        )
+        has_geo_tags = any(tag in self.first.tags for tag in GEO_TAGS)
+        self.geo_directory = self.first.offset if has_geo_tags else None
         self.by_rows = self._is_read_by_rows()
 
     def __len__(self) -> int:
         return len(self.slices)
 
     def header(self, size: tuple[int, int]) -> Header:
-        if not self.is_georeferenced:
-            from_camera = 'FocalLength' in (self.first.tags.valueof('ExifTag') or ())
-            return Header(size, len(self), self._pixel_size(), None, self.by_rows, from_camera)
-        from . import geo
-
-        place = geo.read_georeference(self.path, self.first.offset)
-        return Header(size, len(self), place and geo.ground_size(place, size), place, self.by_rows)
+        from_camera = 'FocalLength' in (self.first.tags.valueof('ExifTag') or ())
+        return Header(size, len(self), self._pixel_size(), None, self.by_rows, from_camera)
 
     def read(self, index: int, windows: Windows = ()) -> Page:
-        """`windows` are for a file that is read `by_rows`."""
         series, planes, size, plane_is_row = self.slices[index]
         first = series.keyframe
         if not windows:
@@ -99,23 +99,15 @@ class TiffPages:
             min_is_white=first.photometric == PHOTOMETRIC.MINISWHITE,
             orientation=_orientation(first),
             lossy=first.compression in JPEG_COMPRESSIONS,
-            is_georeferenced=self.is_georeferenced,
             no_data=_no_data(first),
             valid=None if mask is None else self._decode(mask, windows)[:, :, 0] > 0,
         )
         if not page.has_alpha:
             return page
         # GDAL and tifffile declare any fourth channel an opacity, so its values have to tell.
-        alpha = (self._decode(first, self.sample()) if windows else pixels)[:, :, -1]
+        alpha = (self._decode(first, spread_windows(size)) if windows else pixels)[:, :, -1]
         is_channel = not is_opacity(alpha) if alpha.any() else page.no_data is not None
         return dataclasses.replace(page, alpha_is_channel=is_channel)
-
-    skim = read
-
-    def sample(self) -> Windows:
-        """Small windows that are spread over the image, if it is read `by_rows`."""
-        rows, columns = (np.linspace(0, max(0, side - 32), 8, dtype=int) for side in self.size)
-        return [(slice(y, y + 32), slice(x, x + 32)) for y in rows for x in columns if self.by_rows]
 
     def _slices(self, series: tifffile.TiffPageSeries) -> list[Slice]:
         first, shape, axes = series.keyframe, series.shape, series.axes

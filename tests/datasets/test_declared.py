@@ -12,6 +12,7 @@ from data_support import SIZE, labels_of_scene, photo_of_scene, write
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
+from raster_support import LEFT, PLACE, filled, first_labels, folder, geotiff
 from support import noise_photo, python, save
 
 from mmpca import InputError, read_data
@@ -19,52 +20,8 @@ from mmpca.datasets import MaskFolderDataset, tiff
 from mmpca.datasets.image_coding import ImageCoding
 from mmpca.datasets.images import Raster, read_header, read_image, read_pixels, sample_rows
 
-PLACE = rasterio.Affine(0.5, 0, 500_000, 0, -0.5, 4_000_000)
-LEFT = np.broadcast_to(np.arange(SIZE[1]) < 10, SIZE)
-SCENES = range(3)
-
 # Of rasterio's own arithmetic, and of tifffile's defaults, which are what users get.
 pytestmark = pytest.mark.filterwarnings('ignore:Use `@` matmul', 'ignore:.*are stored as RGB')
-
-
-def geotiff(path, pixels, valid=None, **options):
-    planes = np.atleast_3d(pixels).transpose(2, 0, 1)
-    path.parent.mkdir(exist_ok=True)
-    options = dict(driver='GTiff', crs='EPSG:32633', transform=PLACE, dtype=planes.dtype) | options
-    sizes = dict(zip(('count', 'height', 'width'), planes.shape, strict=True))
-    with rasterio.open(path, 'w', **sizes, **options) as file:
-        file.write(planes)
-        if valid is not None:
-            file.write_mask(valid)
-    return path
-
-
-def folder(root, save_image=None, save_mask=None):
-    """Each saver takes a path and the scene's pixels. The last scene is held out."""
-    write(root / 'test.txt', 's2')
-    for kind, saver, make in (
-        ('images', save_image, photo_of_scene),
-        ('masks', save_mask, labels_of_scene),
-    ):
-        (root / kind).mkdir()
-        for index in SCENES:
-            (saver or geotiff)(root / f'{kind}/s{index}.tif', make(index))
-    return root
-
-
-def first_labels(root, **options):
-    data = read_data(root, **options)
-    labels = data.train[0].labels()
-    assert not [line for line in data.problems if 'mask' in line]
-    counts = np.bincount(data.train[0].stored_labels().ravel(), minlength=256)
-    assert list(data.train[0].class_pixels) == counts[: len(data.classes)].tolist()
-    return labels, len(data.classes)
-
-
-def filled(pixels, value, dtype, where=LEFT):
-    pixels = pixels.astype(dtype)
-    pixels[where] = value
-    return pixels
 
 
 NO_DATA_IN_IMAGES = {
@@ -251,8 +208,9 @@ def test_no_file_leads_to_another(tmp_path, monkeypatch):
     other = geotiff(tmp_path / 'other.tif', labels_of_scene(0))
     source = f'<SimpleSource><SourceFilename>{other}</SourceFilename></SimpleSource>'
     vrt = f'<VRTDataset rasterXSize="64" rasterYSize="40"><VRTRasterBand>{source}'
-    for name in ('vrt.tif', 'a.tif.ovr', 'a.tif.msk', 'a.tif.aux.xml'):
+    for name in ('vrt.tif', 'a.tif.ovr', 'a.tif.aux.xml', 'c.tif.msk'):
         write(tmp_path / name, vrt + '</VRTRasterBand></VRTDataset>')
+    save(tmp_path / 'c.tif', photo_of_scene(0))
     with rasterio.open(geotiff(tmp_path / 'a.tif', photo_of_scene(0)), 'r+') as file:
         file.update_tags(ns='OVERVIEWS', OVERVIEW_FILE=str(other))
     data = '<TiffData FirstZ="1"><UUID FileName="other.tif">urn:uuid:1</UUID></TiffData>'
@@ -263,11 +221,12 @@ def test_no_file_leads_to_another(tmp_path, monkeypatch):
 
     libc, in_open = ctypes.CDLL(None), 0x20
     with open(libc.inotify_init1(os.O_NONBLOCK), 'rb', 0) as events:
-        for path in (other, *tmp_path.glob('a.tif.*')):
+        for path in (other, tmp_path / 'a.tif.ovr'):
             libc.inotify_add_watch(events.fileno(), bytes(path), in_open)
         monkeypatch.setattr(tiff, 'MIN_PIXELS_BY_ROWS', 0)
-        with pytest.raises(InputError, match='not an image'):
-            read_header(tmp_path / 'vrt.tif')
+        for name in ('vrt.tif', 'c.tif'):
+            with pytest.raises(InputError, match='not an image'):
+                read_image(tmp_path / name)
         assert read_header(tmp_path / 'a.tif').georeference.transform == PLACE
         assert read_image(tmp_path / 'a.tif', rows=slice(8)).pixels.shape == (8, 64, 3)
         assert np.array_equal(read_pixels(tmp_path / 'b.tif')[:, :, 0], labels_of_scene(1))

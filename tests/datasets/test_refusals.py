@@ -135,14 +135,31 @@ def test_caches_and_previews_of_other_tools_lack_no_mask(tmp_path):
     write_pairs(tmp_path, '{split}/s{i}.png', '{split}/s{i}_masks.png')
     for pattern in ('s{i}_flows.tif', 's{i}_cp_output.png', '@eaDir/s{i}.png/THUMB_M.jpg'):
         add_noise(tmp_path, '{split}/' + pattern)
-    for name in ('s0.npy', 's1_seg.npy', 's2.png.aux.xml', 'labels.cache'):
+    for name in ('s0.npy', 's1_seg.npy', 'labels.cache'):
         write(tmp_path / 'train' / name, 'cache')
+    write(tmp_path / 'train/s2.png.aux.xml', '<PAMDataset><Metadata/></PAMDataset>')
     assert_scenes(data := read_data(tmp_path))
     assert data.problems == []
     add_noise(tmp_path, '{split}/thumbnails/s{i}.jpg')
     save(tmp_path / 'train/Folder.jpg', photo_of_scene(0))
     assert_scenes(data := read_data(tmp_path))
     assert '9 images seem to be' in data.problems[0] and not data.unlabelled
+
+
+@pytest.mark.parametrize('in_folders', [False, True])
+def test_cellposes_pictures_are_no_masks(tmp_path, in_folders):
+    masks, outlines = ('masks/', 'outlines/') if in_folders else ('', '')
+    write_pairs(tmp_path, '{split}/s{i}.png', '{split}/' + masks + 's{i}_cp_masks.png')
+    for name in (outlines + 's{i}_outlines', 's{i}_cp_output', 's{i}_flows', 's{i}_dP'):
+        add_noise(tmp_path, '{split}/' + name + '_cp_masks.png')
+    assert_scenes(data := read_data(tmp_path))
+    assert data.problems == []
+
+
+def test_cellposes_own_labels_are_named(tmp_path):
+    add_noise(tmp_path, 's{i}.png')
+    write(tmp_path / 's0_seg.npy', 'a pickle, which is never loaded')
+    assert 'format of s0_seg.npy is not read' in refusal(tmp_path)
 
 
 def test_coco_images_in_two_folders_are_a_question(tmp_path):

@@ -19,7 +19,9 @@ FINDERS = (
     label_studio.find_in_json,
     folders.find_beside,
 )
-ANNOTATION_SUFFIXES = ('.csv', '.geojson', '.gpkg', '.json', '.ndjson', '.roi', '.shp', '.xml')
+ANNOTATION_SUFFIXES = (
+    '.csv', '.geojson', '.gpkg', '.json', '.ndjson', '.roi', '.shp', '.xml', '_seg.npy'
+)  # fmt: skip
 
 
 class NoAnnotations(InputError):
@@ -73,7 +75,7 @@ def _give_up(search: Search) -> NoReturn:
             f'The names in the folders {names[0]!r} and {names[1]!r} of {scan.root} pair up: if '
             'they are images and masks, set photo_folder and mask_folder to say which is which.'
         )
-    others = scan.with_suffix(*ANNOTATION_SUFFIXES)
+    others = [f for f in scan.with_suffix(*ANNOTATION_SUFFIXES) if not f.endswith('.aux.xml')]
     raise NoAnnotations(
         f'Found no annotations for the {len(scan.images)} images in {scan.root}, such as '
         f'{scan.images[0]}{f" (the format of {others[0]} is not read)" if others else ""}: add '

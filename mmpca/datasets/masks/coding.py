@@ -119,7 +119,7 @@ class MaskCoding:
             return regrid(pixels, read_header(file.path), read_header(image), outside)
         if image is not None and self.frame == 'stored' and not file.oriented:
             with open_pages(image) as pages:
-                return turn_upright(pixels, pages.orientation)
+                return turn_upright(pixels, pages.stored.orientation)
         return pixels
 
     def ignore_no_data(

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..images import open_pages, read_page
+from ..images import open_pages
 from ..pages import Page, turn_upright
 
 Colour = tuple[int, int, int]
@@ -77,11 +77,13 @@ class MaskFile:
     @classmethod
     def read(cls, path: str | Path, page: int | None = None) -> 'MaskFile':
         with open_pages(path, MAX_MASK_CHANNELS) as pages:
-            return cls.of(read_page(pages, page), pages.path)
+            return cls.of(pages.read(page), pages.path)
 
     @classmethod
     def of(cls, page: Page, path: Path) -> 'MaskFile':
         """By the stored values, even if the file says that viewers should invert them."""
+        if page.is_clipped:
+            page = _without_alpha(page)
         pixels, valid = turn_upright(page.pixels, page.orientation), page.validity()
         if valid is not None:
             valid = turn_upright(valid, page.orientation)
@@ -158,6 +160,13 @@ class MaskFile:
             return self.alpha
         brightness = np.maximum.reduce(list(self.colours.transpose(2, 0, 1)))
         return _as_bytes(brightness)
+
+
+def _without_alpha(page: Page) -> Page:
+    """For a GeoTIFF. GDAL calls any fourth channel an opacity, even if it is a class's."""
+    if page.pixels.shape[2] == 4 and _class_channels(page, page.pixels) is not None:
+        return replace(page, is_georeferenced=False)
+    return replace(page, pixels=page.channels, has_alpha=False, valid=page.validity())
 
 
 def _class_channels(page: Page, pixels: np.ndarray) -> np.ndarray | None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...utils.errors import first_few
 from ..image_coding import file_digest
-from ..images import open_pages, read_page
+from ..images import open_pages
 from .file import BLACK, CLEAR, MAX_MASK_CHANNELS, MaskFile, colour_of, distinct, unpack
 
 # More values than this are not kept.
@@ -95,7 +95,7 @@ def mask_files(path: str, joined: bool = False, strays: Sequence[int] = ()) -> I
     """Each slice or, if `joined`, one mask that has the slices as its channels."""
     with open_pages(path, MAX_MASK_CHANNELS) as pages:
         for index in [None] if joined else range(len(pages)):
-            yield MaskFile.of(read_page(pages, index), pages.path).without(strays)
+            yield MaskFile.of(pages.read(index), pages.path).without(strays)
 
 
 def summarise_mask(
