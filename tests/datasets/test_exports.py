@@ -76,6 +76,7 @@ def repaint(root, values):
         ),
         ('class_dict_seg.csv', 'name, r, g, b\ncat, 250, 50, 83\ndog, 61, 245, 61', COLOURS),
         ('labels.csv', 'id,name,r,g,b\n7,cat,250,50,83\n9,dog,61,245,61', [0, 7, 9]),
+        ('class_dict.csv', ',name,r,g,b\n1,cat,250,50,83\n2,dog,61,245,61', COLOURS),
         ('label_class_dict.csv', f'Class;Colour\ncat;{HEX[1]}\ndog;"(61, 245, 61)"', COLOURS),
         ('label_colors.txt', '0 0 0\tbackground\n250 50 83 cat\n61 245 61\t\tdog', COLOURS),
         ('labels.txt', 'background: 0\ncat: 100\ndog: 200', [0, 100, 200]),
@@ -135,7 +136,8 @@ def test_labelmes_export_of_one_image_numbers_its_own_classes(tmp_path, options)
 
 
 @pytest.mark.parametrize('has_stuff', [True, False])
-def test_cocos_panoptic_ids_are_no_classes(tmp_path, has_stuff):
+@pytest.mark.parametrize('calls_all_stuff', [True, False])  # as Datumaro does
+def test_cocos_panoptic_ids_are_no_classes(tmp_path, has_stuff, calls_all_stuff):
     write_coco(tmp_path)
     for file in tmp_path.glob('annotations/*'):
         panoptic = file.rename(file.with_name(file.name.replace('instances', 'panoptic')))
@@ -143,14 +145,17 @@ def test_cocos_panoptic_ids_are_no_classes(tmp_path, has_stuff):
         def convert(content, folder=panoptic.with_suffix('')):  # noqa: B008
             numbers = {each['name']: each['id'] for each in content['categories']} | {'grass': 9}
             content['categories'] += [dict(id=9, name='grass', isthing=0)] * has_stuff
+            for category in content['categories']:
+                category.setdefault('isthing', int(not calls_all_stuff))
             content['annotations'] = []
             for i in (image['id'] for image in content['images']):
                 ids = np.array([70000 * has_stuff, 1 + i % 2, 2 - i % 2])
                 picture = ids[labels_of_scene(i), None] >> [0, 8, 16]
                 save(folder / f's{i}.png', picture.astype(np.uint8))
+                areas = np.bincount(labels_of_scene(i).ravel())
                 segments = [
-                    dict(id=int(n), category_id=numbers[name])
-                    for n, name in zip(ids, ['grass', 'cat', 'dog'], strict=True)
+                    dict(id=int(n), category_id=numbers[name], area=int(area))
+                    for n, name, area in zip(ids, ['grass', 'cat', 'dog'], areas, strict=True)
                     if n
                 ]
                 entry = dict(image_id=i, file_name=f's{i}.png', segments_info=segments)
@@ -284,6 +289,18 @@ def test_no_region_of_label_studio_becomes_background(tmp_path, values, label, b
     assert any('ignored' in line for line in data.problems) == (label == 255)
 
 
+@pytest.mark.parametrize('closed', [True, False])
+def test_label_studios_vertices_are_joined_as_they_say(tmp_path, closed):
+    """The last was added at the start of the line."""
+    corners = [(25, 0, None), (75, 0, 'v0'), (75, 100, 'v1'), (25, 100, 'v0')]
+    vertices = [dict(id=f'v{n}', x=x, y=y, prevPointId=v) for n, (x, y, v) in enumerate(corners)]
+    vertices[2:] = vertices[:1:-1]
+    vector = dict(vertices=vertices, closed=closed, vectorlabels=['cat'])
+    labels = with_label_studio_values(tmp_path, vector).samples[0].labels()
+    expected = [1, 1, 1, 1] if closed else [255, 255, 0, 0]
+    assert labels[[20, 20, 20, 39], [17, 46, 32, 32]].tolist() == expected
+
+
 def test_shapes_of_unknown_kinds_are_refused(tmp_path):
     with pytest.raises(InputError, match='kind that is not read'):
         with_label_studio_values(tmp_path / 'a', dict(blob=[1, 2], bloblabels=['cat']))
@@ -306,10 +323,25 @@ def test_labelmes_embedded_images_are_read_with_no_write_to_the_folder(tmp_path)
     assert_scenes(read_data(tmp_path))
 
 
-@pytest.mark.parametrize('path', ['pets', '../pets', '{root}/pets'])
-def test_yolos_path_leads_to_the_data(tmp_path, path):
-    write_yolo(tmp_path / ('export/pets' if path == 'pets' else 'pets'))
+@pytest.mark.parametrize(
+    ('path', 'place'),
+    [
+        ('pets', 'export/pets'),
+        ('pets', 'export/datasets/pets'),
+        ('pets', 'datasets/pets'),
+        ('../pets', 'pets'),
+        ('{root}/pets', 'pets'),
+    ],
+)
+def test_yolos_path_leads_to_the_data(tmp_path, path, place):
+    write_yolo(tmp_path / place)
     text = 'train: train/images\nval: valid/images\nnames: [cat, dog]'
     next(tmp_path.rglob('data.yaml')).unlink()
     write(tmp_path / 'export/data.yaml', f'path: {path.format(root=tmp_path)}\n{text}')
     assert_scenes(read_data(tmp_path / 'export'))
+
+
+def test_yolo_may_count_its_classes_and_not_name_them(tmp_path):
+    write_yolo(tmp_path)
+    write(tmp_path / 'data.yaml', 'train: train/images\nval: valid/images\nnc: 2')
+    assert_scenes(read_data(tmp_path))

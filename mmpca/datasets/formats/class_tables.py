@@ -152,7 +152,9 @@ def _table_rows(path: str, table: list[list[str]]) -> list[Row]:
             if sorted(letters) == [*'bgr']:
                 channels = list(map(letters.index, 'rgb'))
                 before = cells[: [cell.lower() in CHANNEL_NAMES for cell in cells].index(True)]
-                is_number_last = not re.search('id|index|num|val', ''.join(before).lower())
+                # Pandas gives its first column, of numbers, no name.
+                is_named = re.search('id|index|num|val', ''.join(before).lower())
+                is_number_last = bool(row[0].strip()) and not is_named
             continue
         if len(cells) == len(numbers) == 2:  # a class may be called "1"
             numbers, names = numbers[:1], cells[1:]

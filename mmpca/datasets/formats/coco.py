@@ -24,6 +24,8 @@ from .listing import (
 )
 
 FORMAT, PANOPTIC = 'COCO JSON', 'COCO panoptic JSON'
+# Segments that cover more of their images than this leave no background.
+STUFF_SHARE = 0.9
 
 Labelled = tuple[JsonObject, str, bool]  # an annotation, its class, and whether it is a crowd
 
@@ -49,11 +51,23 @@ def parse(path: str, problems: Problems) -> Export:
             draw = functools.partial(_drawing, by_image[key], size, path, masks.get(key))
             entries.append(Entry(str(image['file_name']), draw, mask=masks.get(key)))
         used = {name for annotations in by_image.values() for _, name, _ in annotations}
-        # Where "stuff" such as the sky has classes too, what is left over is unlabelled.
-        has_stuff = masks and any(each.get('isthing') == 0 for each in content['categories'])
+        has_stuff = masks and _has_stuff(content)
         return Export(
             PANOPTIC if masks else FORMAT, _categories(content, used), entries, not has_stuff
         )
+
+
+def _has_stuff(content: JsonObject) -> bool:
+    """Where "stuff" such as the sky has classes too, what is left over is unlabelled."""
+    is_stuff = [each.get('isthing') == 0 for each in content['categories']]
+    if not all(is_stuff):
+        return any(is_stuff)
+    # Datumaro calls every class stuff, so it is the gaps that show a background.
+    covered = sum(each.get('area') or 0 for each in content['annotations'])
+    pixels = sum(
+        float(i.get('height') or 0) * float(i.get('width') or 0) for i in content['images']
+    )
+    return covered > STUFF_SHARE * pixels
 
 
 def _categories(content: JsonObject, used: set[str]) -> list[Category]:

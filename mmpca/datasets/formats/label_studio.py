@@ -5,6 +5,7 @@ import re
 import urllib.parse
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -225,9 +226,7 @@ def _with_shape(
     if 'points' in value:
         return annotation._replace(polygons=[value['points'] * percent])
     if 'vertices' in value and not any(each.get('isBezier') for each in value['vertices']):
-        points = [[each['x'], each['y']] for each in value['vertices']] * percent
-        is_open = not value.get('closed')
-        return annotation._replace(polygons=line(points) if is_open else [points], is_rough=is_open)
+        return _with_vector(annotation, value, percent)
     if 'x' not in value:
         raise InputError(
             f'{path} has a region of a kind that is not read ({value.get("type", "a curve")}): '
@@ -241,6 +240,29 @@ def _with_shape(
         return annotation._replace(polygons=dots([anchor]), is_rough=True)
     box = rectangle(*anchor, *(anchor + [value['width'], value['height']] * percent))
     return annotation._replace(polygons=[turned(box, anchor, degrees)], is_rough=True)
+
+
+def _with_vector(annotation: Annotation, value: JsonObject, scale: np.ndarray) -> Annotation:
+    """Each vertex names the one that it is joined to, so their order is not the outline's."""
+    vertices = value['vertices']
+    points = [[each['x'], each['y']] for each in vertices] * scale
+    places = {each['id']: place for place, each in enumerate(vertices) if 'id' in each}
+    before = (places.get(each.get('prevPointId')) for each in vertices)
+    edges = [(other, place) for place, other in enumerate(before) if other is not None]
+    edges = edges or list(pairwise(range(len(points))))
+    if not value.get('closed'):
+        strokes = [part for edge in edges for part in line(points[list(edge)])]
+        return annotation._replace(polygons=dots(points) + strokes, is_rough=True)
+    neighbours = defaultdict(list)
+    for one, other in edges:
+        neighbours[one].append(other)
+        neighbours[other].append(one)
+    outline = [min(neighbours, key=lambda place: len(neighbours[place]))]
+    while onward := [place for place in neighbours.pop(outline[-1]) if place in neighbours]:
+        outline.append(onward[0])
+    if len(outline) < len(points):
+        raise ValueError('a closed vector has a branch or a gap')
+    return annotation._replace(polygons=[points[outline]])
 
 
 def _unpack(packed: list[int], size: tuple[int, int]) -> np.ndarray:

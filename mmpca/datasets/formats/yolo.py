@@ -5,7 +5,9 @@ import posixpath
 
 import yaml
 
+from ...utils.classes import default_names
 from ...utils.errors import InputError, first_few
+from ..masks.coding import IGNORE
 from ..masks.drawing import Annotation, Drawing, rectangle
 from ..scan import (
     SPLIT_WORDS,
@@ -31,7 +33,7 @@ def find(search: Search) -> Listing | None:
         return None
     path, content = described
     with parsing(path, 'data.yaml'):
-        names = _class_names(content['names'])
+        names = _class_names(content.get('names') or _numbered_names(int(content['nc'])))
         splits = _splits(search, content, path)
     texts = {composed(file[:-4]): file for file in scan.with_suffix('.txt')}
     by_folder, described_splits = splits_of_folders(scan.images), set(splits.values())
@@ -79,7 +81,7 @@ def find(search: Search) -> Listing | None:
 def _description(search: Search) -> tuple[str, JsonObject] | None:
     scan, found = search.scan, {}
     for file in scan.with_suffix('.yaml', '.yml'):
-        if file.count('/') <= 1 and mentions(scan.path(file), 'names'):
+        if file.count('/') <= 1 and any(mentions(scan.path(file), key) for key in ('names', 'nc:')):
             try:
                 # As text throughout, so that a class may be called "no" or "007".
                 content = yaml.load(read_bytes(scan.path(file)), yaml.BaseLoader)
@@ -88,8 +90,10 @@ def _description(search: Search) -> tuple[str, JsonObject] | None:
                 raise InputError(
                     f'{scan.path(file)} is not valid YAML ({reason}): correct it.'
                 ) from None
-            is_yolo = isinstance(content, dict) and 'names' in content
-            if is_yolo and ('/' not in file or 'train' in content):
+            keys = set(content) if isinstance(content, dict) else set()
+            if ('names' in keys and '/' not in file) or (
+                'train' in keys and keys & {'names', 'nc'}
+            ):
                 found[file] = content
     found = {file: content for file, content in found.items() if '/' not in file} or found
     if len(found) > 1 and 'data.yaml' not in found:
@@ -108,6 +112,13 @@ def _description(search: Search) -> tuple[str, JsonObject] | None:
     return None
 
 
+def _numbered_names(count: int) -> list[str]:
+    """From 1, as 0 is the background here."""
+    if count >= IGNORE:
+        raise ValueError(f'it has over {IGNORE - 1} classes')
+    return default_names(count + 1)[1:]
+
+
 def _class_names(names: str | list[str] | dict[str, str]) -> dict[int, str]:
     if isinstance(names, str):
         raise ValueError('names is no list')
@@ -122,7 +133,10 @@ def _splits(search: Search, content: JsonObject, path: str) -> dict[str, str]:
         SPLIT_WORDS[key.lower()]: v for key, v in content.items() if key.lower() in SPLIT_WORDS
     }
     folder = parent_of(search.scan.relative(path))
-    base = posixpath.join(folder, content.get('path', '').replace('\\', '/'))
+    written_base = content.get('path', '').replace('\\', '/')
+    # Ultralytics looks in its `datasets` folder for a path that does not exist.
+    bases = [posixpath.join(start, written_base) for start in (folder, 'datasets', '../datasets')]
+    base = next((each for each in bases if (search.scan.root / each).is_dir()), bases[0])
     for split in ('train', 'test', 'val'):
         written = entries.get(split) or []
         for entry in [written] if isinstance(written, str) else written:
