@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, BinaryIO
 
 import cv2
 import numpy as np
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, features
 
 from ..utils.errors import InputError
 from .pages import (
@@ -145,6 +145,8 @@ class Pages:
         is_joined = index is None and len(self) > 1
         page = self._joined() if is_joined else self.stored.read(index or 0, windows)
         no_data = page.no_data if self.side.no_data is None else self.side.no_data
+        if no_data is None and self.is_georeferenced:
+            no_data = page.transparent_grey  # where GDAL keeps a PNG's
         valid = self._side_validity(windows) if page.valid is None else page.valid
         return dataclasses.replace(
             page, no_data=no_data, valid=valid, is_georeferenced=self.is_georeferenced
@@ -208,7 +210,6 @@ class PillowPages:
         if index:
             self.image.seek(index)
         image, palette = self.image, None
-        # A grey file's transparent value only marks the background for viewers.
         if image.mode in ('1', 'L'):
             mode = 'L'
         elif image.mode in ('P', 'LA', 'I', 'F') or image.mode.startswith('I;'):
@@ -234,6 +235,7 @@ class PillowPages:
             palette=palette,
             orientation=self.orientation,
             lossy=image.format in JPEG_FORMATS,
+            transparent_grey=image.info.get('transparency') if pixels.shape[2] == 1 else None,
         )
 
 
@@ -289,7 +291,8 @@ def _open_with_pillow(file: BinaryIO, path: Path, head: bytes) -> Image.Image:
             warnings.simplefilter('ignore', Image.DecompressionBombWarning)
             image = Image.open(file)
     except Image.UnidentifiedImageError:
-        if len(head) < 8 or head.startswith(SIGNATURES):
+        is_avif = head[4:12] == b'ftypavif' and features.check('avif')
+        if len(head) < 8 or head.startswith(SIGNATURES) or is_avif:
             raise
         if head.startswith(b'version https://git-lfs'):
             raise InputError(f'{path} is a Git LFS pointer: run `git lfs pull`.') from None

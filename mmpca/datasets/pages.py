@@ -82,6 +82,7 @@ class Page:
         orientation: 1 if the pixels are stored upright; 2 to 8 are EXIF's flips and turns.
         lossy: Whether the compression blurs values.
         no_data: The value that the file declares for missing pixels.
+        transparent_grey: A value that viewers leave out, which is most often a mask's background.
         valid: The file's (H, W) validity mask.
     """
 
@@ -95,6 +96,7 @@ class Page:
     lossy: bool = False
     is_georeferenced: bool = False
     no_data: float | None = None
+    transparent_grey: int | None = None
     valid: np.ndarray | None = None
 
     @property

@@ -32,7 +32,7 @@ MAX_STRIP_ROWS = 4096
 DESCRIPTION, GDAL_NODATA = 270, 42113
 # Tie points, transformation, projection and RPC coefficients.
 GEO_TAGS = (33922, 34264, 34735, 50844)
-JPEG_COMPRESSIONS = (6, 7)
+JPEG_COMPRESSIONS, LERC = (6, 7), 34887
 MICRONS = ('um', 'μm', '\\u00b5m', 'micron', 'microns', 'micrometer', 'micrometre')
 # Larger pixels in the plain resolution tags are a printer's or a screen's, not the scene's.
 MAX_PLAIN_MICRONS = 10
@@ -90,7 +90,6 @@ class TiffPages:
             inks = (pixels >> 8 * (pixels.itemsize - 1)).astype(np.uint8)
             cmyk = Image.frombytes('CMYK', inks.shape[1::-1], inks.tobytes())
             pixels = np.array(cmyk.convert('RGB'))
-        mask = self.validity_mask
         page = Page(
             pixels,
             has_alpha=pixels.shape[2] in (2, 4) and first.extrasamples in ((1,), (2,)),
@@ -100,7 +99,7 @@ class TiffPages:
             orientation=_orientation(first),
             lossy=first.compression in JPEG_COMPRESSIONS,
             no_data=_no_data(first),
-            valid=None if mask is None else self._decode(mask, windows)[:, :, 0] > 0,
+            valid=self._validity(first, pixels, windows),
         )
         if not page.has_alpha:
             return page
@@ -108,6 +107,17 @@ class TiffPages:
         alpha = (self._decode(first, spread_windows(size)) if windows else pixels)[:, :, -1]
         is_channel = not is_opacity(alpha) if alpha.any() else page.no_data is not None
         return dataclasses.replace(page, alpha_is_channel=is_channel)
+
+    def _validity(
+        self, first: tifffile.TiffPage, pixels: np.ndarray, windows: Windows
+    ) -> np.ndarray | None:
+        if self.validity_mask is not None:
+            return self._decode(self.validity_mask, windows)[:, :, 0] > 0
+        # A multispectral orthophoto's alpha stays a channel, and may be 255 at any depth.
+        is_plain = pixels.dtype == np.uint8 and pixels.shape[2] <= 4
+        has_alpha = self.geo_directory and first.extrasamples[-1:] in ((1,), (2,)) and not is_plain
+        alpha = pixels[:, :, -1]
+        return alpha > 0 if has_alpha and np.isin(alpha, (0, 255, 65535)).all() else None
 
     def _slices(self, series: tifffile.TiffPageSeries) -> list[Slice]:
         first, shape, axes = series.keyframe, series.shape, series.axes
@@ -172,7 +182,8 @@ class TiffPages:
         is_unconverted = first.photometric == PHOTOMETRIC.CIELAB or (
             first.photometric == PHOTOMETRIC.YCBCR and first.compression not in JPEG_COMPRESSIONS
         )
-        if not (windows or is_unconverted):
+        # tifffile loses the mask in which LERC keeps NaN.
+        if not (windows or is_unconverted or first.compression == LERC):
             return _channels_last(page.asarray(squeeze=False))
         from . import geo
 

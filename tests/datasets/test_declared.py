@@ -30,6 +30,7 @@ NO_DATA_IN_IMAGES = {
     'validity mask': lambda path, x: geotiff(path, x, valid=~LEFT),
     'overviews': lambda path, x: geotiff(path, x, valid=~LEFT, driver='COG', overview_count=2),
     'alpha': lambda path, x: geotiff(path, np.dstack([x, np.uint8(~LEFT) * 255])),
+    'LERC': lambda path, x: geotiff(path, filled(x, np.nan, 'f4'), compress='lerc'),
     'NaN': lambda path, x: tifffile.imwrite(path, filled(x, np.nan, 'f4')),
     'untagged': lambda path, x: tifffile.imwrite(path, filled(x / 255, -9999, 'f4')),
     'untagged 16-bit': lambda path, x: tifffile.imwrite(path, filled(x, -32768, 'i2')),
@@ -47,6 +48,15 @@ def test_where_an_image_has_no_data_nothing_is_learnt(tmp_path, name):
     sample = MaskFolderDataset(str(tmp_path), pipeline=steps)[0]
     assert np.array_equal(sample['gt_seg_map'], expected)
     assert np.ptp(sample['img'][~LEFT]) > 150
+
+
+@pytest.mark.parametrize(('count', 'dtype'), [(3, 'u2'), (3, 'f4'), (5, 'u1')])
+def test_an_alpha_that_stays_a_channel_marks_no_data(tmp_path, count, dtype):
+    pixels = np.dstack([np.tile(photo_of_scene(0), 2)[:, :, :count], ~LEFT * 255]).astype(dtype)
+    with rasterio.open(geotiff(tmp_path / 'a.tif', pixels), 'r+') as file:
+        file.colorinterp = [*file.colorinterp[:-1], rasterio.enums.ColorInterp.alpha]
+    found = read_image(tmp_path / 'a.tif')
+    assert np.array_equal(found.pixels, pixels) and np.array_equal(found.valid, ~LEFT)
 
 
 def test_a_measurement_that_looks_like_a_fill_is_kept():
@@ -335,6 +345,17 @@ def inverting_palette(path, labels):
 def test_how_a_mask_is_displayed_is_not_what_it_means(tmp_path, store, top):
     labels, _ = first_labels(folder(tmp_path, None, store))
     assert np.array_equal(labels, labels_of_scene(0).clip(0, top))
+
+
+def test_a_palette_that_colours_zero_is_asked_about(tmp_path):
+    def store(path, labels):
+        image = Image.fromarray(np.uint8(labels > 0))
+        image.putpalette([200, 0, 0, 0, 0, 0])
+        image.save(path.with_suffix('.png'))
+
+    with pytest.raises(InputError, match=r"#C80000 covers.*'inverted' if black"):
+        read_data(folder(tmp_path, None, store))
+    assert np.array_equal(first_labels(tmp_path, mask_values='inverted')[0], labels_of_scene(0) > 0)
 
 
 @given(

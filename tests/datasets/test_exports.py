@@ -80,6 +80,12 @@ def repaint(root, values):
         ('label_class_dict.csv', f'Class;Colour\ncat;{HEX[1]}\ndog;"(61, 245, 61)"', COLOURS),
         ('label_colors.txt', '0 0 0\tbackground\n250 50 83 cat\n61 245 61\t\tdog', COLOURS),
         ('labels.txt', 'background: 0\ncat: 100\ndog: 200', [0, 100, 200]),
+        ('labels.txt', 'cat 2\ndog 1\nbackground 0', [0, 2, 1]),
+        ('labels.txt', '0 background 0 0 0 0\n1 cat 9 0 0 255\n2 dog 0 9 0 255', [0, 1, 2]),
+        ('label_colors.txt', 'cat 250 50 83\ndog 61 245 61', COLOURS),
+        ('class_dict.csv', 'name,r,g,b,a\ncat,250,50,83,255\ndog,61,245,61,255', COLOURS),
+        ('classes.json', [dict(name='cat', id=5, value=2), dict(name='dog', value=1)], [0, 2, 1]),
+        ('classes.json', [dict(name=CLASSES[n], rgb=COLOURS[n].tolist()) for n in (1, 2)], COLOURS),
         ('classes.txt', 'background\ncat\ndog', [0, 1, 2]),
         ('codes.txt', 'cat\ndog', [0, 1, 2]),
     ],
@@ -105,12 +111,21 @@ def test_nnunets_ignore_label_is_no_class(tmp_path):
 
 @pytest.mark.parametrize(
     ('file', 'content'),
-    [('labels.csv', 'image,sick\ns0,1\ns1,1'), ('classes.txt', 'a\nb\nc\nd\ne')],
+    [
+        ('classes.json', [dict(name='cat', x=2), dict(name='dog', x=1)]),
+        ('labels.csv', 'image,sick\ns0,1\ns1,1'),
+        ('classes.txt', 'a\nb\nc\nd\ne'),
+    ],
 )
 def test_a_file_that_only_seems_to_name_the_values_is_reported(tmp_path, file, content):
     write(write_pairs(tmp_path) / file, content)
     data = read_data(tmp_path)
     assert not data.is_named and file in data.problems[0]
+
+
+def test_a_name_may_end_in_a_number(tmp_path):
+    write(write_pairs(tmp_path) / 'classes.txt', 'grade 2\ngrade 1')
+    assert read_data(tmp_path).classes == ['background', 'grade 2', 'grade 1']
 
 
 def test_two_class_tables_must_agree(tmp_path):

@@ -27,6 +27,14 @@ def with_aux(path, pixels, value=15):
     return geotiff(path, filled(pixels, value, 'u1'), nodata=value, profile='baseline')
 
 
+def test_the_transparent_grey_of_a_georeferenced_png_is_no_data(tmp_path):
+    def store(path, labels):
+        geotiff(path.with_suffix('.png'), filled(labels, 15, 'u1'), driver='PNG', nodata=15)
+
+    labels, count = first_labels(folder(tmp_path, None, store))
+    assert count == 3 and np.array_equal(labels, filled(labels_of_scene(0), 255, 'u1'))
+
+
 @pytest.mark.parametrize('kind', ['save_image', 'save_mask'])
 @pytest.mark.parametrize('saver', [with_msk, with_aux])
 def test_no_data_that_a_side_file_declares_is_ignored(tmp_path, kind, saver):

@@ -235,6 +235,8 @@ def test_annotation_files_that_may_be_a_split_are_a_question(tmp_path):
     ('file', 'content'),
     [
         ('metadata.csv', 'image,split\ns5.jpg,train\ns6.jpg,test'),
+        ('holdout.txt', 's6\ns7'),
+        ('eval_images.csv', 'image\ns6.jpg'),
         ('splits_final.json', [dict(train=['s0'], val=['s6'])]),
         ('lists/test_fold0.txt', 'images/s6.jpg masks/s6.png'),
     ],
@@ -245,6 +247,15 @@ def test_a_split_in_a_file_of_another_form_is_a_question(tmp_path, file, content
         read_data(tmp_path)
     write(tmp_path / 'test.txt', 'Image name\n# held out\ns6')
     assert names(read_data(tmp_path).test) == ['s6']
+
+
+def test_a_table_of_all_images_is_no_split_and_unread_lists_are_named(tmp_path):
+    write(write_pairs(tmp_path) / 'train.csv', '\n'.join(f's{i}.jpg,1' for i in range(8)))
+    assert not read_data(tmp_path).is_split
+    write(tmp_path / 'test.txt', 's6')
+    write(tmp_path / 'splits/test.txt', 's7')
+    data = read_data(tmp_path)
+    assert names(data.test) == ['s6'] and 'splits/test.txt' in data.problems[0]
 
 
 def test_two_lists_of_one_split_must_agree(tmp_path):

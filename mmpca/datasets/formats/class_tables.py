@@ -11,7 +11,17 @@ from ...utils.errors import InputError
 from ..masks.drawing import IGNORE_NAME
 from ..masks.legend import Legend, LegendEntry, voc_colour
 from ..scan import base_name, read_lines
-from .listing import Listing, Search, class_name, colour_of, mentions, only_one, parsing, read_json
+from .listing import (
+    JsonObject,
+    Listing,
+    Search,
+    class_name,
+    colour_of,
+    mentions,
+    only_one,
+    parsing,
+    read_json,
+)
 
 ROBOFLOW_TABLE = '_classes.csv'
 # Tools write these, so one that cannot be read is an error. Other names may hold anything.
@@ -25,6 +35,8 @@ TABLE_NAME = re.compile(
 )
 ABOUT_CLASSES = re.compile('categor|class|codes|colou?r|dataset|label|legend|palette')
 NUMBER = re.compile(r'\d{1,9}(\.0*)?')
+NUMBER_KEYS = ('value', 'index', 'id', 'label', 'code', 'number')
+COLOUR_KEY = re.compile('colou?r|rgb', re.IGNORECASE)
 CHANNEL_NAMES = ('r', 'g', 'b', 'red', 'green', 'blue')
 LABEL_MAP_LINE = re.compile(r'(.+?)\s*:\s*(?:(\d+)\s*,\s*(\d+)\s*,\s*(\d+)\s*(?::.*)?|:+)')
 
@@ -125,15 +137,21 @@ def _text_rows(path: str, name: str) -> list[Row]:
     if name == 'labelmap.txt' and any(':' in line for line in lines):
         wrong = lines[matches.index(None)]
         raise InputError(f'{path} has the line {wrong!r}: write each as name:red,green,blue::')
-    # The values stand before the name, or after it behind a sign: `class 1` is a name.
-    values = r'(?:(?:\d+|#[0-9a-fA-F]{6})(?:[\s,;:=()\[\]]+|$))+'
+    values = r'(?:(?:\d+|#[0-9a-fA-F]{6})(?:[\s,;:=()\[\]]+|$))'
     forms = (
-        rf'(?P<values>{values})(?P<name>.+)',
-        rf'(?P<name>.+?)[\t,;:=][\s(\[]*(?P<values>{values})',
+        rf'(?P<before>{values})(?P<name>.+?)[\s,;:=(\[]+(?P<after>{values}{{3,}})',
+        rf'(?P<before>{values}+)(?P<name>.+)(?P<after>)',
+        rf'(?P<before>)(?P<name>.+?)[\t,;:=][\s(\[]*(?P<after>{values}+)',
+        rf'(?P<before>)(?P<name>.+?)[\s(\[]+(?P<after>{values}+)',
     )
     for form in forms:
-        if all(matches := [re.fullmatch(form, line) for line in lines]):
-            cells = [[*re.findall(r'#?\w+', m['values']), m['name']] for m in matches if m]
+        found = [match for line in lines if (match := re.fullmatch(form, line))]
+        # With only a space between, `class 1` and `class 2` are names.
+        are_names = form is forms[-1] and len({m['name'] for m in found}) < max(2, len(found))
+        if len(found) == len(lines) and not are_names:
+            cells = [
+                [*re.findall(r'#?\w+', f'{m["before"]} {m["after"]}'), m['name']] for m in found
+            ]
             return _table_rows(path, cells)
     return [(line, None, None) for line in lines]
 
@@ -141,7 +159,7 @@ def _text_rows(path: str, name: str) -> list[Row]:
 def _table_rows(path: str, table: list[list[str]]) -> list[Row]:
     """A name with a number, a colour or both. A header may give the order of the channels."""
     rows: list[Row] = []
-    channels, is_number_last = [0, 1, 2], False
+    channels, is_number_last, has_alpha = [0, 1, 2], False, False
     for row in table:
         cells = [cell.strip() for cell in row if cell.strip()]
         numbers = [int(float(cell)) for cell in cells if NUMBER.fullmatch(cell)]
@@ -151,11 +169,13 @@ def _table_rows(path: str, table: list[list[str]]) -> list[Row]:
             letters = [cell[0] for cell in map(str.lower, cells) if cell in CHANNEL_NAMES]
             if sorted(letters) == [*'bgr']:
                 channels = list(map(letters.index, 'rgb'))
+                has_alpha = cells[-1].lower() in ('a', 'alpha')
                 before = cells[: [cell.lower() in CHANNEL_NAMES for cell in cells].index(True)]
                 # Pandas gives its first column, of numbers, no name.
                 is_named = re.search('id|index|num|val', ''.join(before).lower())
                 is_number_last = bool(row[0].strip()) and not is_named
             continue
+        numbers = numbers[:-1] if has_alpha or len(numbers) == 5 else numbers
         if len(cells) == len(numbers) == 2:  # a class may be called "1"
             numbers, names = numbers[:1], cells[1:]
         number = numbers.pop(-is_number_last) if len(numbers) in (1, 4) else None
@@ -175,6 +195,17 @@ def _colour_in(cell: str) -> Sequence[int] | None:
     return colour_of(list(map(int, re.findall(r'\d+', cell))) if is_triple else cell)
 
 
+def _json_row(entry: JsonObject) -> Row:
+    colour = next((value for key, value in entry.items() if COLOUR_KEY.search(key)), None)
+    if 'title' in entry:  # Supervisely's id is its database's
+        return entry['title'], None, colour
+    numbers = {key.lower(): value for key, value in entry.items() if type(value) is int}
+    keys = [key for end in NUMBER_KEYS for key in sorted(numbers, key=len) if key.endswith(end)]
+    if numbers and not (keys or colour):
+        raise ValueError('no key is named as a value')
+    return entry['name'], numbers[keys[0]] if keys else None, colour
+
+
 def _json_rows(path: str) -> list[Row]:
     """nnU-Net's `labels`, Datumaro's `label_map`, a list of classes, or names with their values."""
     content = table = read_json(path)
@@ -184,16 +215,7 @@ def _json_rows(path: str) -> list[Row]:
         keys = 'label_map', 'labels', 'classes', 'categories', 'id2label', 'label2id'
         table = next((content[key] for key in keys if content.get(key)), content)
     if isinstance(table, list):
-        return [
-            (each, None, None)
-            if isinstance(each, str)
-            else (
-                each.get('title') or each['name'],
-                None if 'title' in each else each.get('id'),
-                each.get('color'),
-            )
-            for each in table
-        ]
+        return [(each, None, None) if isinstance(each, str) else _json_row(each) for each in table]
     if all(key.isdigit() and isinstance(name, str) for key, name in table.items()):
         colours = dict(enumerate(content.get('segmentation_colors') or ()))
         # Datumaro says which class is the background.

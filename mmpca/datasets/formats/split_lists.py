@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import zip_longest
+from itertools import product, zip_longest
 
 from ...utils.errors import InputError, first_few
 from ..scan import (
@@ -36,6 +36,11 @@ def apply_own_split(search: Search, listing: Listing) -> bool:
         return _apply_answer(search, listing)
     if not (paths := list_files(search, listing)):
         return False
+    folders = set(map(parent_of, paths.values()))
+    search.problems.warn(
+        f'The split is that of {first_few(list(paths.values()))}, and not of {{}}.',
+        *(path for _, path in _all_lists(search, listing) if parent_of(path) not in folders),
+    )
     lists = {split: _read_list(path, listing.items) for split, path in paths.items()}
     held_out = 'test' if 'test' in lists else 'val'
     if shared := sorted(lists.get('train', set()) & lists.get(held_out, set())):
@@ -65,20 +70,21 @@ def apply_own_split(search: Search, listing: Listing) -> bool:
 
 
 def list_files(search: Search, listing: Listing) -> dict[str, str]:
-    texts = search.scan.with_suffix('.txt')
-    for folder in listing.list_folders:
-        found = defaultdict(list)
-        for file in (file for file in texts if parent_of(file).lower() == folder):
+    """Each split's, in the first folder that has any."""
+    lists, found = list(_all_lists(search, listing)), defaultdict(list)
+    for split, path in lists:
+        if parent_of(path) == parent_of(lists[0][1]):
+            found[split].append(path)
+    splits = (split for split in ('train', 'val', 'test') if split in found)
+    return {split: only_one(found[split], f'the {split} images') for split in splits}
+
+
+def _all_lists(search: Search, listing: Listing) -> Iterator[tuple[str, str]]:
+    for folder, file in product(listing.list_folders, search.scan.with_suffix('.txt')):
+        if parent_of(file).lower() == folder:
             words = [word for word in words_in(base_name(file)[:-4]) if word not in LIST_WORDS]
             if len(words) == 1 and words[0] in SPLIT_WORDS:
-                found[SPLIT_WORDS[words[0]]].append(search.scan.path(file))
-        if found:
-            return {
-                split: only_one(found[split], f'the {split} images')
-                for split in ('train', 'val', 'test')
-                if split in found
-            }
-    return {}
+                yield SPLIT_WORDS[words[0]], search.scan.path(file)
 
 
 def _read_list(path: str, items: Sequence[Item]) -> set[int]:
@@ -123,12 +129,14 @@ def ask_about_other_splits(search: Search, items: Sequence[Item]) -> None:
     for file in search.scan.with_suffix('.txt', '.lst', '.csv', '.tsv', '.json'):
         path, words = search.scan.path(file), words_in(base_name(file))
         is_named = split_named_in(file) in ('val', 'test') or {'split', 'splits', 'fold'} & {*words}
-        if path in sources or not (is_named or file.endswith('sv')):
+        is_own = base_name(file).rpartition('.')[0] in stems
+        is_alike = any(map(SPLIT_LIKE.fullmatch, words)) and not is_own
+        if path in sources or not (is_named or is_alike or file.endswith('sv')):
             continue
         cells = set(re.split(r'\s*[\t\n\r",;/\\]\s*', read_bytes(path).decode(errors='replace')))
         is_table = len({SPLIT_WORDS.get(cell.lower()) for cell in cells} - {None}) > 1
         names = {name_of(word) for cell in cells for word in (cell, *cell.split())}
-        if (is_named or is_table) and stems & names:
+        if (is_named or is_table or (is_alike and stems - names)) and stems & names:
             raise InputError(
                 f'{path} may give a split, in a form that is not read: list the test images in '
                 f"{search.scan.path('test.txt')}, or set test_split to 'hash' to disregard it."

@@ -81,16 +81,23 @@ def binary_coding(masks: Masks, inverted: bool = False) -> Encoding:
 
 
 def require_sparse(masks: Masks) -> None:
-    """Where white has most of the area and of the border, it is as often paper as tissue."""
+    """Where white has most of the area and of the border, it is as often paper as tissue.
+
+    So is any colour that a palette gives to the stored value 0.
+    """
     mixed = [mask for mask in masks if 0 < mask.bright_area < 1 and not mask.is_cutout]
     brightest = max(masks, key=lambda mask: mask.level)
-    if not mixed or brightest.level <= 200 or min(brightest.hue or [0]) <= 0.9:
+    is_white = brightest.level > 200 and min(brightest.hue or [0]) > 0.9
+    is_zero = all(mask.palette and mask.palette[0] != BLACK for mask in mixed)
+    if not mixed or not (is_white or is_zero):
         return
     border = statistics.fmean(mask.bright_border for mask in mixed)
     area = statistics.fmean(mask.bright_area for mask in mixed)
     if min(area, border) > 0.5:
+        colour = 'white' if is_white else f'#{mixed[0].palette[0]:06X}'
         raise DenseMasks(
-            f'Cannot tell which side of masks such as {mixed[0].path} is the object: white covers '
-            f"{area:.0%} of them and {border:.0%} of their borders. Set mask_values='binary' if "
-            "white is the object, or mask_values='inverted' if black is."
+            f'Cannot tell which side of masks such as {mixed[0].path} is the object: {colour} '
+            f'covers {area:.0%} of them and {border:.0%} of their borders. Set '
+            f"mask_values='binary' if {colour} is the object, or mask_values='inverted' if black "
+            'is.'
         )
