@@ -2,7 +2,6 @@
 
 import logging
 import os
-import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,7 @@ from ..utils.classes import BACKGROUND, default_names, is_background
 from ..utils.errors import InputError, first_few
 from ..utils.palette import full_palette
 from .formats import find_listing
-from .formats.listing import Item, Listing, Search
+from .formats.listing import Item, Listing, Search, colour_of
 from .formats.split_lists import apply_own_split, ask_about_other_splits
 from .groups import Group, group_images
 from .image_coding import ImageSummary, learn_image_coding, summarise_image
@@ -130,9 +129,9 @@ def survey_data(
 
 def _with_triples(value: object) -> object:
     """Colours may be written as in class names and messages, `#RRGGBB`."""
-    if isinstance(value, str) and re.fullmatch('#[0-9A-Fa-f]{6}', value):
-        return tuple(bytes.fromhex(value[1:]))
-    return tuple(map(_with_triples, value)) if isinstance(value, list | tuple) else value
+    if isinstance(value, list | tuple):
+        return tuple(map(_with_triples, value))
+    return colour_of(value) or value
 
 
 def _read(search: Search, listing: Listing, options: LabelOptions, train_only: set[str]) -> Data:

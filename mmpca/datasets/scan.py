@@ -10,6 +10,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
+from xml.etree import ElementTree
 
 from ..utils.errors import InputError
 from ..utils.output_folder import RECORD
@@ -270,6 +271,13 @@ def read_lines(path: str | Path) -> list[str]:
     except UnicodeDecodeError:
         raise InputError(f'{path} is not UTF-8 text: save it as UTF-8.') from None
     return [line.strip() for line in lines if line.strip()]
+
+
+def read_xml(path: str) -> ElementTree.Element:
+    try:
+        return ElementTree.fromstring(read_bytes(path))
+    except ElementTree.ParseError as error:
+        raise InputError(f'{path} is not valid XML ({error}): export it again.') from None
 
 
 def read_bytes(path: str | Path) -> bytes:

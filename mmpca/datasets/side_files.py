@@ -5,10 +5,9 @@ GDAL is not asked to find them, because it would also open any file or URL that 
 
 import os
 from typing import NamedTuple
-from xml.etree import ElementTree
 
 from ..utils.errors import InputError
-from .scan import read_bytes, read_lines
+from .scan import read_lines, read_xml
 
 # The names of all such files end so, but for a `.prj`, which counts only with a world file.
 ENDINGS = ('.aux.xml', '.msk', '.wld', 'w')
@@ -65,8 +64,8 @@ def read_side_files(image: str) -> SideFiles:
 
 
 def _read_aux(path: str) -> SideFiles:
+    root = read_xml(path)
     try:
-        root = ElementTree.fromstring(read_bytes(path))
         no_data = {each.text or '' for each in root.iterfind('PAMRasterBand/NoDataValue')}
         transform = root.findtext('GeoTransform')
         points = root.find('GCPList')
@@ -80,7 +79,7 @@ def _read_aux(path: str) -> SideFiles:
             crs=root.findtext('SRS') or (None if points is None else points.get('Projection')),
             source=path,
         )
-    except (ElementTree.ParseError, KeyError, ValueError) as error:
+    except (KeyError, ValueError) as error:
         raise InputError(f'{path} is not valid ({error}): export its image again.') from None
     if len(no_data) > 1:
         raise InputError(f'{path} gives the channels different no-data values: give all one.')

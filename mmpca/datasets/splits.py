@@ -13,12 +13,15 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING
 
 from ..utils.atomic import write_atomic
 from .fingerprints import DIGEST_LENGTH
 from .scan import base_name
 from .survey import cache_file
+
+if TYPE_CHECKING:
+    from .samples import Data, Sample
 
 LEAK = (
     'Your split leaks: {n} image[ has|s have] a copy or a near copy in another split, so scores '
@@ -28,26 +31,6 @@ TEST_PERCENT = 20
 # No group is held out for the sake of a class once this share of the images is.
 MAX_SHARE = 0.25
 ANY_OBJECT = -1
-
-
-class Member(Protocol):
-    """What a split needs to know of a `Sample`."""
-
-    name: str
-    group: str
-    copy_group: str
-    fingerprint: str
-    class_pixels: Sequence[int]
-
-
-class Trainable(Protocol):
-    """And of `Data`."""
-
-    root: Path
-    train_only: frozenset[str]
-
-    @property
-    def train(self) -> Sequence[Member]: ...
 
 
 @dataclass
@@ -64,7 +47,9 @@ class Group:
 Quota = Callable[[int, int], int]
 
 
-def testing_part(root: Path, samples: Sequence[Member], train_only: Collection[str]) -> list[bool]:
+def testing_part(
+    root: Path, samples: Sequence['Sample'], train_only: Collection[str]
+) -> list[bool]:
     """Which samples to test on: about a fifth, and some with an object."""
 
     def propose(names: Sequence[str]) -> set[str]:
@@ -80,7 +65,7 @@ def testing_part(root: Path, samples: Sequence[Member], train_only: Collection[s
     return _hold_out(samples, propose, lambda label, _: label == ANY_OBJECT, train_only, record)
 
 
-def validation_part(data: Trainable, held_out: float | None = None) -> list[bool]:
+def validation_part(data: 'Data', held_out: float | None = None) -> list[bool]:
     """Which of the training samples to validate on. They have every class that can be spared.
 
     A `held_out` below 1 is a share, which a hash picks. Otherwise about that many samples, by
@@ -100,7 +85,7 @@ def validation_part(data: Trainable, held_out: float | None = None) -> list[bool
     return _hold_out(data.train, propose, quota, data.train_only, record)
 
 
-def cover_classes(samples: Sequence[Member], limit: int) -> list[int]:
+def cover_classes(samples: Sequence['Sample'], limit: int) -> list[int]:
     """The indices of about `limit` samples, evenly spread, that hold every class."""
     chosen = list(range(0, len(samples), math.ceil(len(samples) / limit)))
     found = {label for index in chosen for label in _labels(samples[index])}
@@ -112,7 +97,7 @@ def cover_classes(samples: Sequence[Member], limit: int) -> list[int]:
 
 
 def _hold_out(
-    samples: Sequence[Member],
+    samples: Sequence['Sample'],
     propose: Callable[[Sequence[str]], set[str]],
     quota: Quota,
     train_only: Collection[str],
@@ -178,7 +163,7 @@ def _choose(groups: dict[str, Group], proposed: set[str], quota: Quota) -> set[s
     return held
 
 
-def _labels(sample: Member) -> set[int]:
+def _labels(sample: 'Sample') -> set[int]:
     labels = {label for label, pixels in enumerate(sample.class_pixels) if pixels}
     return labels | {ANY_OBJECT} if labels - {0} else labels
 

@@ -8,17 +8,14 @@ import numpy as np
 
 from ...utils.errors import InputError
 from ..masks.drawing import Annotation, Drawing, dots, ellipse, line, pasted, rectangle, turned
-from ..scan import read_bytes, split_named_in
+from ..scan import read_xml, split_named_in
 from .listing import Category, Entry, Export, class_name, colour_of, parsing
 
 FORMAT = 'CVAT XML'
 
 
 def parse(path: str) -> Export:
-    try:
-        root = ElementTree.fromstring(read_bytes(path))
-    except ElementTree.ParseError as error:
-        raise InputError(f'{path} is not valid XML ({error}): export it again.') from None
+    root = read_xml(path)
     if root.find('track') is not None:
         raise InputError(
             f'{path} is "CVAT for video", which does not name its images: export it as "CVAT for '

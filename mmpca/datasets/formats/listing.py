@@ -2,14 +2,14 @@
 
 import functools
 import json
-import re
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from ...utils.errors import InputError
+from ...utils.palette import rgb_of
 from ..masks.drawing import Drawing
 from ..masks.file import Colour
 from ..masks.legend import Legend
@@ -132,16 +132,11 @@ def id_of(value: object) -> str:
     return str(value).strip().removesuffix('.0')
 
 
-def colour_of(value: object) -> Colour | None:
+def colour_of(value: Any) -> Colour | None:
     """From `#RRGGBB` or three numbers. None for anything else."""
-    if isinstance(value, str) and re.fullmatch('#[0-9a-fA-F]{6}', value):
-        value = list(bytes.fromhex(value[1:]))
-    if (
-        isinstance(value, list | tuple)
-        and len(value) == 3
-        and all(each in range(256) for each in value)
-    ):
-        return int(value[0]), int(value[1]), int(value[2])
+    with suppress(ValueError):
+        red, green, blue = rgb_of(value)
+        return red, green, blue
     return None
 
 
