@@ -180,7 +180,7 @@ class Pages:
                     f'The validity mask {path} does not have the size of its image: export both '
                     'again.'
                 )
-            return mask.read(0, windows).pixels.any(axis=2)
+            return mask.read(0, windows).pixels.max(axis=2) > 0
 
 
 class PillowPages:

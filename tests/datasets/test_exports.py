@@ -77,6 +77,8 @@ def repaint(root, values):
         ('class_dict_seg.csv', 'name, r, g, b\ncat, 250, 50, 83\ndog, 61, 245, 61', COLOURS),
         ('labels.csv', 'id,name,r,g,b\n7,cat,250,50,83\n9,dog,61,245,61', [0, 7, 9]),
         ('class_dict.csv', ',name,r,g,b\n1,cat,250,50,83\n2,dog,61,245,61', COLOURS),
+        ('class_dict.csv', 'a,b,g,r,name,grey\n9,83,50,250,cat,7\n9,61,245,61,dog,5', [0, 7, 5]),
+        ('labels.csv', ',name,r,g,b,id\n0,cat,250,50,83,7\n1,dog,61,245,61,9', [0, 7, 9]),
         ('label_class_dict.csv', f'Class;Colour\ncat;{HEX[1]}\ndog;"(61, 245, 61)"', COLOURS),
         ('label_colors.txt', '0 0 0\tbackground\n250 50 83 cat\n61 245 61\t\tdog', COLOURS),
         ('labels.txt', 'background: 0\ncat: 100\ndog: 200', [0, 100, 200]),

@@ -19,7 +19,7 @@ from timm.models import adapt_input_conv
 from mmpca import InputError
 from mmpca.datasets import JitterColour, MaskFolderDataset, RandomWindow, ResizeLongSide
 from mmpca.datasets.image_coding import ImageCoding
-from mmpca.datasets.images import Raster, photo_size, read_photo, read_pixels
+from mmpca.datasets.images import Raster, read_header, read_photo, read_pixels
 from mmpca.datasets.preflight import fit_config_to_data, fit_config_to_model
 from mmpca.datasets.reading import read_data
 
@@ -54,7 +54,7 @@ def test_a_tiff_keeps_its_stored_values(tmp_path_factory, bands, dtype, layout, 
     tifffile.imwrite(
         path, stored.squeeze(), compression=compression, **options if bands > 1 else {}
     )
-    assert np.array_equal(read_pixels(path), pixels) and photo_size(path) == (20, 30)
+    assert np.array_equal(read_pixels(path), pixels) and read_header(path).size == (20, 30)
 
 
 def test_a_16_bit_colour_png_keeps_its_low_byte(tmp_path):
@@ -142,7 +142,7 @@ def test_grey_pages_with_one_mask_are_bands(tmp_path):
 
 def test_an_orientation_in_xmp_turns_both_the_size_and_the_pixels(tmp_path):
     path = save(tmp_path / 'a.jpg', noise_photo(SIZE), xmp=b'<x tiff:Orientation="6"/>')
-    assert photo_size(path) == read_photo(path).shape[:2] == SIZE[::-1]
+    assert read_header(path).size == read_photo(path).shape[:2] == SIZE[::-1]
 
 
 def test_heic_is_read_or_its_codec_is_named(tmp_path, monkeypatch):

@@ -36,6 +36,7 @@ TABLE_NAME = re.compile(
 ABOUT_CLASSES = re.compile('categor|class|codes|colou?r|dataset|label|legend|palette')
 NUMBER = re.compile(r'\d{1,9}(\.0*)?')
 NUMBER_KEYS = ('value', 'index', 'id', 'label', 'code', 'number')
+NUMBER_TITLE = re.compile('class|code|id|index|label|num|val')
 COLOUR_KEY = re.compile('colou?r|rgb', re.IGNORECASE)
 CHANNEL_NAMES = ('r', 'g', 'b', 'red', 'green', 'blue')
 LABEL_MAP_LINE = re.compile(r'(.+?)\s*:\s*(?:(\d+)\s*,\s*(\d+)\s*,\s*(\d+)\s*(?::.*)?|:+)')
@@ -157,29 +158,22 @@ def _text_rows(path: str, name: str) -> list[Row]:
 
 
 def _table_rows(path: str, table: list[list[str]]) -> list[Row]:
-    """A name with a number, a colour or both. A header may give the order of the channels."""
+    """A name with a number, a colour or both. A header may say where the channels are."""
     rows: list[Row] = []
-    channels, is_number_last, has_alpha = [0, 1, 2], False, False
-    for row in table:
-        cells = [cell.strip() for cell in row if cell.strip()]
-        numbers = [int(float(cell)) for cell in cells if NUMBER.fullmatch(cell)]
+    header: list[str] = []
+    for row in ([cell.strip() for cell in row] for row in table):
+        cells = list(filter(None, row))
+        numbers = _numbers_in(row, header)
         colours = list(filter(None, map(_colour_in, cells)))
         names = [cell for cell in cells if not (NUMBER.fullmatch(cell) or _colour_in(cell))]
-        if not cells or not (numbers or colours or rows):  # a title or the header
-            letters = [cell[0] for cell in map(str.lower, cells) if cell in CHANNEL_NAMES]
-            if sorted(letters) == [*'bgr']:
-                channels = list(map(letters.index, 'rgb'))
-                has_alpha = cells[-1].lower() in ('a', 'alpha')
-                before = cells[: [cell.lower() in CHANNEL_NAMES for cell in cells].index(True)]
-                # Pandas gives its first column, of numbers, no name.
-                is_named = re.search('id|index|num|val', ''.join(before).lower())
-                is_number_last = bool(row[0].strip()) and not is_named
+        if not cells or (names == cells and not rows):  # a title or the header
+            titles = [cell[0] if cell in CHANNEL_NAMES else cell for cell in map(str.lower, row)]
+            header = titles if {*'rgb'} <= {*titles} else header
             continue
-        numbers = numbers[:-1] if has_alpha or len(numbers) == 5 else numbers
         if len(cells) == len(numbers) == 2:  # a class may be called "1"
             numbers, names = numbers[:1], cells[1:]
-        number = numbers.pop(-is_number_last) if len(numbers) in (1, 4) else None
-        colours += [[numbers[channel] for channel in channels]] if len(numbers) == 3 else []
+        number = numbers.pop(0) if len(numbers) in (1, 4) else None
+        colours += [numbers] if len(numbers) == 3 else []
         if not names or len(numbers) not in (0, 3) or not (number is not None or colours):
             raise InputError(
                 f'{path} has the row {", ".join(cells)!r}: give each class one row, with its name '
@@ -187,6 +181,21 @@ def _table_rows(path: str, table: list[list[str]]) -> list[Row]:
             )
         rows.append((names[0], number, colours[0] if colours else None))
     return rows
+
+
+def _numbers_in(row: list[str], header: list[str]) -> list[int]:
+    """The class's number if it has one, and then red, green and blue, without an opacity."""
+    numbers = {place: int(float(cell)) for place, cell in enumerate(row) if NUMBER.fullmatch(cell)}
+    channels = [header.index(letter) for letter in 'rgb' if header]
+    if not channels:
+        return list(numbers.values())[: 4 if len(numbers) == 5 else None]
+    if not numbers.keys() >= {*channels}:
+        return []
+    titles = {n: header[n] for n in numbers if n < len(header) and n not in channels}
+    others = [place for place, title in titles.items() if title not in ('a', 'alpha')]
+    # Pandas gives its first column, of row numbers, no title.
+    others.sort(key=lambda place: (not NUMBER_TITLE.search(titles[place]), bool(titles[place])))
+    return [numbers[place] for place in others[:1] + channels]
 
 
 def _colour_in(cell: str) -> Sequence[int] | None:

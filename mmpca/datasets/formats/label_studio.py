@@ -245,7 +245,7 @@ def _with_shape(
 def _with_vector(annotation: Annotation, value: JsonObject, scale: np.ndarray) -> Annotation:
     """Each vertex names the one that it is joined to, so their order is not the outline's."""
     vertices = value['vertices']
-    points = [[each['x'], each['y']] for each in vertices] * scale
+    points = np.array([[each['x'], each['y']] for each in vertices]) * scale
     places = {each['id']: place for place, each in enumerate(vertices) if 'id' in each}
     before = (places.get(each.get('prevPointId')) for each in vertices)
     edges = [(other, place) for place, other in enumerate(before) if other is not None]

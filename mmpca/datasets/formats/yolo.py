@@ -81,15 +81,14 @@ def find(search: Search) -> Listing | None:
 def _description(search: Search) -> tuple[str, JsonObject] | None:
     scan, found = search.scan, {}
     for file in scan.with_suffix('.yaml', '.yml'):
-        if file.count('/') <= 1 and any(mentions(scan.path(file), key) for key in ('names', 'nc:')):
+        path = scan.path(file)
+        if file.count('/') <= 1 and (mentions(path, 'names') or mentions(path, 'nc:', 'train:')):
             try:
                 # As text throughout, so that a class may be called "no" or "007".
-                content = yaml.load(read_bytes(scan.path(file)), yaml.BaseLoader)
+                content = yaml.load(read_bytes(path), yaml.BaseLoader)
             except yaml.YAMLError as error:
                 reason = ' '.join(str(error).split())
-                raise InputError(
-                    f'{scan.path(file)} is not valid YAML ({reason}): correct it.'
-                ) from None
+                raise InputError(f'{path} is not valid YAML ({reason}): correct it.') from None
             keys = set(content) if isinstance(content, dict) else set()
             if ('names' in keys and '/' not in file) or (
                 'train' in keys and keys & {'names', 'nc'}
