@@ -23,8 +23,15 @@ def with_msk(path, pixels, **options):
     return path
 
 
-def with_aux(path, pixels, value=15):
-    return geotiff(path, filled(pixels, value, 'u1'), nodata=value, profile='baseline')
+def in_band(value):
+    return f'<PAMRasterBand band="1"><NoDataValue>{value}</NoDataValue></PAMRasterBand>'
+
+
+def with_aux(path, pixels):
+    geotiff(path, filled(pixels, 15, 'u1'))
+    write(path.with_name(f'{path.name}.aux.xml'), f'<PAMDataset>{in_band("1.5E+01")}</PAMDataset>')
+    with rasterio.open(path) as file:
+        assert file.nodata == 15
 
 
 def test_the_transparent_grey_of_a_georeferenced_png_is_no_data(tmp_path):
@@ -93,10 +100,6 @@ def test_a_world_file_that_is_added_later_moves_its_mask(tmp_path):
     assert not np.array_equal(first_labels(tmp_path)[0][~LEFT], labels_of_scene(0)[~LEFT])
     write(tmp_path / 'masks/s0.pgw', '0.5\n0\n0\n-0.5\n500005.25\n3999999.75')
     assert np.array_equal(first_labels(tmp_path)[0], filled(labels_of_scene(0), 255, 'u1'))
-
-
-def in_band(value):
-    return f'<PAMRasterBand><NoDataValue>{value}</NoDataValue></PAMRasterBand>'
 
 
 @pytest.mark.parametrize(
