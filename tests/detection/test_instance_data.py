@@ -17,7 +17,7 @@ from pycocotools.coco import COCO
 from support import CONFIGS, noise_photo, real_data, save, shapes
 
 from mmpca import InputError
-from mmpca.datasets.images import photo_size, read_photo
+from mmpca.datasets.images import read_header, read_photo
 from mmpca.datasets.instance_masks import decode_mask, encode_mask, instance_of
 from mmpca.detection.crop_dataset import CropInstance, InstanceCropDataset
 from mmpca.detection.instances import (
@@ -208,7 +208,7 @@ def test_a_turned_photos_size_from_its_header_is_the_size_that_is_read(tmp_path,
     tags = Image.Exif()
     tags[0x0112] = 6
     path = save(tmp_path / name, noise_photo((10, 30)), exif=tags)
-    assert photo_size(path) == read_photo(path).shape[:2]
+    assert read_header(path).size == read_photo(path).shape[:2]
 
 
 def test_the_metric_leaves_crowds_and_unsure_instances_out():

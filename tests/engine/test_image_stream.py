@@ -5,13 +5,13 @@ import pytest
 from mmengine.config import Config
 from support import noise_photo, save
 
-from mmpca.datasets.images import photo_size, read_image, read_photo
+from mmpca.datasets.images import read_header, read_image, read_photo
 from mmpca.engine import image_stream
 from mmpca.engine.predictor import Predictor
 
 
 def jobs(paths):
-    return [image_stream.Job(path, path.stem, photo_size(path)) for path in paths]
+    return [image_stream.Job(path, path.stem, read_header(path).size) for path in paths]
 
 
 @pytest.fixture
