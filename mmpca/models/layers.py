@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
-from mmcv.cnn import ConvModule, DepthwiseSeparableConvModule
+from mmcv.cnn import ConvModule
 from torch import nn
 
 from ..utils.errors import InputError
@@ -20,21 +20,14 @@ class LevelFusion(nn.Module):
     lies inside a patch is what the coefficients have to say, and pooling would blur it.
     """
 
-    def __init__(
-        self,
-        in_channels: Sequence[int],
-        channels: int,
-        norm_cfg: dict | None,
-        separable: bool = False,
-    ) -> None:
+    def __init__(self, in_channels: Sequence[int], channels: int, norm_cfg: dict | None) -> None:
         super().__init__()
         linear: dict[str, Any] = dict(norm_cfg=norm_cfg, act_cfg=None)
         self.finest = ConvModule(in_channels[0], channels, 2, stride=2, **linear)
         self.others = nn.ModuleList(
             ConvModule(count, channels, 1, **linear) for count in in_channels[1:]
         )
-        mix = DepthwiseSeparableConvModule if separable else ConvModule
-        self.mix = mix(channels, channels, 3, padding=1, norm_cfg=norm_cfg)
+        self.mix = ConvModule(channels, channels, 3, padding=1, norm_cfg=norm_cfg)
 
     def forward(
         self,
