@@ -1,6 +1,7 @@
 """The order of imports, and what each entry point loads."""
 
 import ast
+import re
 import sys
 
 import pytest
@@ -56,6 +57,31 @@ def test_no_import_points_up_not_even_inside_a_function():
     assert upward == []
 
 
+def test_no_import_points_up_from_a_string():
+    """Neither by a module's name, nor by that of a registered class."""
+    trees = {path: ast.parse(path.read_text('utf-8')) for path in PACKAGE.glob('*/**/*.py')}
+    rank = {path: ORDER.index(path.relative_to(PACKAGE).parts[0]) for path in trees}
+    homes = {
+        node.name: rank[path]
+        for path, tree in trees.items()
+        for node in tree.body
+        if isinstance(node, ast.ClassDef) and 'register_module' in ast.unparse(node)
+    }
+    assert homes['PCADecodeHead'] == ORDER.index('models')
+    upward = []
+    for path, tree in trees.items():
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Constant) and isinstance(node.value, str):
+                module = re.match(r'(?:mmpca\.|\.\.+)(\w+)\.\w', node.value)
+                if module and module[1] in ORDER[: rank[path]]:
+                    upward.append((path.name, node.value))
+            elif isinstance(node, ast.keyword) and node.arg == 'type':
+                name = str(getattr(node.value, 'value', '')).rpartition('.')[2]
+                if homes.get(name, len(ORDER)) < rank[path]:
+                    upward.append((path.name, name))
+    assert upward == []
+
+
 @needs_fork
 def test_each_part_imports_by_itself_and_loads_nothing_above_it():
     # The libraries load first, so their patches apply as they do under MMSeg's own scripts.
@@ -68,7 +94,7 @@ def test_each_part_imports_by_itself_and_loads_nothing_above_it():
 
 @needs_fork
 def test_the_mathematics_loads_neither_openmmlab_nor_matplotlib():
-    [modules] = loaded_by(['import mmpca.shape, mmpca.noise'])
+    [modules] = loaded_by(['from mmpca.shape import *; import mmpca.noise'])
     assert 'mmpca.shape.basis' in modules and not modules & HEAVY
 
 

@@ -54,7 +54,7 @@ def test_each_class_is_scored_and_names_stay_text():
     save(Path('=$x_$.png'), labels)
     main(['reconstruct', str(general.GENERAL_BASIS_FILE), '=$x_$.png', '--no-align', '-o', 'r'])
     found = [(row['image'], row['class'], float(row['IoU']) > 0.9) for row in rows_of('r')]
-    assert found == [("'=$x_$.png", '1', True), ("'=$x_$.png", '2', False)]
+    assert found == [("'=$x_$.png", 'class_1', True), ("'=$x_$.png", 'class_2', False)]
     assert '| all | all | 2 |' in Path('r/per_class.md').read_text()
     assert Image.open('r/worst.png').width > 100
 

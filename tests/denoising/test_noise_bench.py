@@ -97,7 +97,7 @@ def test_an_interrupted_build_leaves_nothing(bare_masks, monkeypatch):
         raise KeyboardInterrupt
 
     monkeypatch.setattr(Path, 'write_bytes', interrupted)
-    with pytest.raises(KeyboardInterrupt):
+    with pytest.raises(SystemExit, match='130'):
         bench('build', bare_masks, '-o', 'sets/a.safetensors', '--per-bin', 1)
     assert list(Path('sets').iterdir()) == []
 
