@@ -6,6 +6,8 @@ from setuptools import find_packages, setup
 ROOT = Path(__file__).parent
 [VERSION] = re.findall(r"__version__ = '(.+)'", (ROOT / 'mmpca/__init__.py').read_text('utf-8'))
 EXPORT = ['onnx', 'onnxruntime', 'onnxscript']
+# mmpca turns OpenVINO's usage reports off, by a switch that this release is known to obey.
+OPENVINO = ['openvino', 'openvino-telemetry>=2026.5.1']
 
 setup(
     name='mmpca',
@@ -61,13 +63,13 @@ setup(
     ],
     extras_require={
         'export': EXPORT,
-        'openvino': [*EXPORT, 'openvino'],
+        'openvino': [*EXPORT, *OPENVINO],
         'heic': ['pillow-heif'],
         'dev': [
             *EXPORT,
+            *OPENVINO,
             'hypothesis',
             'mypy',
-            'openvino',
             'pillow-heif',
             'playwright',
             'pytest',

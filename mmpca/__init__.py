@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from . import compat, registration  # noqa: F401
 from .utils.errors import InputError
 
-__version__ = '0.2.0'
+__version__ = '0.3.0'
 __all__ = ['InputError', 'export', 'load', 'plan', 'read_data', 'test', 'train']
 _HOMES = {
     'export': '.engine.export',

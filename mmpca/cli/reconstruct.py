@@ -20,7 +20,7 @@ def main(arguments: list[str]) -> None:
     from ..datasets.mask_sources import named_shapes
     from ..shape import ShapeBasis, iou
     from ..shape.alignment import SIZE
-    from ..utils.tables import markdown_table, write_csv
+    from ..utils.tables import Cell, markdown_table, write_csv
     from ..visualization.figures import WORST_CASES, Reconstruction, worst_cases_figure
 
     files = [options.out / name for name in ('per_image.csv', 'per_class.md', 'worst.png')]
@@ -28,7 +28,7 @@ def main(arguments: list[str]) -> None:
     basis = ShapeBasis.load(options.basis)
     size = options.size or (SIZE if basis.shared else len(basis.mean) * basis.patch_size)
 
-    rows = []
+    rows: list[list[Cell]] = []
     worst: list[Reconstruction] = []
     by_class: dict[tuple[str, str], list[float]] = defaultdict(list)
     for source, (image, class_name, mask) in named_shapes(options, size):

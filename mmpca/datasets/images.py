@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     'MAX_CHANNELS', 'MAX_PIXELS', 'SUFFIXES', 'Georeference', 'Header', 'PixelSize', 'Raster',
-    'check_size', 'list_images', 'photo_size', 'read_header', 'read_image', 'read_photo',
+    'check_size', 'list_images', 'read_header', 'read_image', 'read_photo',
     'read_pixels', 'sample_rows', 'turn_upright',
 ]  # fmt: skip
 
@@ -98,11 +98,6 @@ def sample_rows(path: str | Path) -> Raster:
 def read_header(path: str | Path) -> Header:
     with open_pages(path) as pages:
         return pages.header()
-
-
-def photo_size(path: str | Path) -> tuple[int, int]:
-    """The upright (height, width) of the first slice, from the header."""
-    return read_header(path).size
 
 
 def upright_size(size: tuple[int, ...], orientation: int) -> tuple[int, int]:

@@ -105,15 +105,14 @@ def _evident_scale(
 
 
 def _is_like_photo(training: Sequence[Sequence[int]], header: Header) -> bool:
-    """Tiles are nearly always square. Photos have many sizes, or about their camera's shape."""
+    """Tiles are nearly always square. Photos name their camera, or come in many sizes."""
     if 2 * sum(height == width for height, width in training) > len(training):
         return False
-    [((short, long), count)] = Counter(tuple(sorted(size)) for size in training).most_common(1)
+    [((_, long), count)] = Counter(tuple(sorted(size)) for size in training).most_common(1)
     if header.from_camera or max(header.size) < TOLERATED**2 * long:
         return True
-    # As far apart as 4:3 and 16:9.
-    has_like_shape = math.isclose(max(header.size) / min(header.size), long / short, rel_tol=0.26)
-    return (has_like_shape or count == 1) and math.prod(header.size) <= MOST_PHOTO_PIXELS
+    has_many_sizes = 2 * count <= len(training)
+    return has_many_sizes and math.prod(header.size) <= MOST_PHOTO_PIXELS
 
 
 def _training_zoom(long_side: int | None, coding: ImageCoding) -> float:

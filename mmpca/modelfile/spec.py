@@ -96,7 +96,11 @@ class ModelSpec:
         """`dataset_meta` is the training data's `metainfo`, and `model` was built from `config`."""
         steps, metric = inference_steps(config), config.get('test_evaluator')
         dataset = _data_options(dataset_of(config, 'test'), dataset_of(config, 'train'))
-        hook = (hooks_of(config, 'PrecisionHook') or [{'precision': 'float32'}])[0]
+        hooks = [
+            *hooks_of(config, 'PrecisionHook'),
+            (config.get('default_hooks') or {}).get('precision'),
+        ]
+        hook = next((each for each in hooks if each is not None), {'precision': 'float32'})
         palette = dataset_meta.get('palette')
         meta = {key: list(dataset_meta.get(key) or ()) for key in _LISTS}
         return cls(
@@ -155,17 +159,15 @@ class ModelSpec:
         )
 
     def to_config(self) -> 'Config':
-        """A config that can be tested once it is given data. Call `require_safe` first."""
+        """Its values, in the places where a config has them. Call `require_safe` first."""
         from mmengine.config import Config
 
-        has_objects = type_name(self.model.get('decode_head')) == 'PCAObjectHead'
-        metric = 'ObjectMetric' if has_objects else 'ShapeIoUMetric'
         settings: dict[str, object] = dict(
             default_scope=self.scope,
             model=self.model,
             test_dataloader=dict(dataset=self.dataset),
-            test_evaluator=dict(type=metric, long_side=self.metric_long_side),
-            default_hooks=dict(precision=dict(self.precision, type='mmseg.PrecisionHook')),
+            test_evaluator=dict(long_side=self.metric_long_side),
+            default_hooks=dict(precision=self.precision),
         )
         if self.tta_pipeline:
             settings['tta_pipeline'] = self.tta_pipeline

@@ -49,7 +49,8 @@ def metres(side):
         (None, PHOTOS, (3000, 4000), {}, 'photo', (375, 500)),
         (384, PHOTOS, (3000, 4000), {}, None, (288, 384)),
         (384, PHOTOS, (6000, 8000), dict(from_camera=True), None, (288, 384)),
-        (384, FRAMES, (2160, 3840), {}, None, (216, 384)),
+        (384, FRAMES, (720, 1280), {}, None, (216, 384)),
+        (384, FRAMES, (3000, 4000), dict(from_camera=True), None, (288, 384)),
         (384, ImageCoding(), (6144, 6144), {}, None, (384, 384)),
     ],
 )
@@ -63,6 +64,7 @@ def test_the_size_that_the_network_sees(long_side, coding, size, declared, scale
         (TILES, (1024, 1536), {}),
         (TILES, (3000, 4000), dict(from_camera=True)),  # a drone's photo may have been tiled
         (FRAMES, (360, 4800), {}),
+        (FRAMES, (3600, 4800), {}),  # the frames may as well be tiles
         (PHOTOS, (9000, 9000), {}),
         (MAPS, (900, 900), metres(30)),
     ],
