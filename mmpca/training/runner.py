@@ -34,9 +34,9 @@ from .hooks.guard import RunGuardHook
 from .hooks.model_file import ModelFileHook
 from .hooks.pictures import PreviewHook
 from .hooks.precision import PrecisionHook
+from .hooks.report import ReportHook
 from .hooks.resume import ResumeHook
 from .hooks.round_trip import RoundTripHook
-from .report import ReportHook
 from .result import RunResult, add_findings_metric, require_learning, result_of
 from .runner_parts import bare_model
 from .seeded_batches import has_indexed_batches

@@ -13,6 +13,7 @@ from . import (  # noqa: F401
     objects,
     pictures,
     precision,
+    report,
     resume,
     round_trip,
 )

@@ -11,23 +11,23 @@ from mmengine.hooks import Hook
 from mmengine.runner import Runner
 from mmseg.registry import HOOKS
 
-from ..datasets.samples import Data
-from ..engine.explanation import has_coefficients
-from ..engine.predictor import load
-from ..evaluation.headline import Headline, headline_of
-from ..evaluation.shape_metric import Findings
-from ..utils.choices import choices_of
-from ..utils.config_parts import InputKind, input_kind, is_for_mmdet
-from ..utils.errors import InputError
-from ..visualization.layers import Legend
-from ..visualization.pages import command_line, explain_command
-from ..visualization.report import Curve, Report
-from ..visualization.scenes import PAGE_BYTES, Scene, cards_of
-from ..visualization.suspects import LabelCheck, SuspectList
-from .closed_form_hook import FIT_NOTE
-from .examples import predict_again
-from .result import Evaluation, RunResult, result_of, score_final_weights
-from .runner_parts import bare_model
+from ...datasets.samples import Data
+from ...engine.explanation import has_coefficients
+from ...engine.predictor import load
+from ...evaluation.headline import Headline, headline_of
+from ...evaluation.shape_metric import Findings
+from ...utils.choices import choices_of
+from ...utils.config_parts import InputKind, input_kind, is_for_mmdet
+from ...utils.errors import InputError
+from ...visualization.layers import Legend
+from ...visualization.pages import command_line, explain_command
+from ...visualization.report import Curve, Report
+from ...visualization.scenes import PAGE_BYTES, Scene, cards_of
+from ...visualization.suspects import LabelCheck, SuspectList
+from ..closed_form_hook import FIT_NOTE
+from ..examples import predict_again
+from ..result import Evaluation, RunResult, result_of, score_final_weights
+from ..runner_parts import bare_model
 
 WORST_IMAGES, SUSPECTS = 6, 4
 # The search for suspect annotations may take this share of the run's time, or else so many seconds.
