@@ -71,7 +71,10 @@ def test_the_test_split_has_no_say(tmp_path):
     assert long_side(plan(root)) == 384
 
 
-def test_with_no_trials_the_plan_says_so_and_keeps_photos_upright_in_large_crops(tmp_path):
+def test_with_no_trials_the_plan_says_so_and_keeps_photos_upright_in_large_crops(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setattr('mmpca.planning.trials.LEAST_IMAGES', 8)
     config = plan(write_set(tmp_path / 'data', discs(12, (300, 400), 60)))
     assert 'safe rules decide. The run is too short' in said(config, 'Trials')
     assert (crop(config).max_degrees, crop(config).size) == (15, (256, 256))
