@@ -198,8 +198,10 @@ class PillowPages:
         return int(orientation) if orientation in range(1, 9) else 1
 
     def header(self, size: tuple[int, int]) -> Header:
-        exif = self.image.getexif().get_ifd(ExifTags.IFD.Exif)
-        return Header(size, len(self), from_camera=ExifTags.Base.FocalLength in exif)
+        exif = self.image.getexif()
+        has_lens = ExifTags.Base.FocalLength in exif.get_ifd(ExifTags.IFD.Exif)
+        is_turned = exif.get(ExifTags.Base.Orientation, 1) != 1
+        return Header(size, len(self), from_camera=has_lens or is_turned)
 
     def read(self, index: int, windows: Windows = ()) -> Page:
         if index:

@@ -47,7 +47,7 @@ class Header(NamedTuple):
     """What a file declares.
 
     `by_rows` is for a large TIFF, which is best read a row chunk at a time. `from_camera` is for a
-    file whose EXIF data has a focal length.
+    file whose EXIF data has a focal length, or turns the image.
     """
 
     size: tuple[int, int]  # the upright (height, width) of the first slice
