@@ -1,7 +1,6 @@
 """Running an MMDet model in PyTorch."""
 
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
 from typing import cast
 
 import numpy as np
@@ -16,13 +15,8 @@ from ..shape.labels import Size
 from ..shape.tiles import Tiling
 from ..utils.classes import BACKGROUND
 from ..utils.errors import InputError
+from .detector_limits import least_score, without_limits
 from .prediction import Detections, Instance, RunLengths
-
-# Up to this, a config's `score_thr` is for the tail of a precision-recall curve, and not for use.
-AP_THRESHOLD = 0.05
-# An object takes up about so many of the proposals that a config allows. If they may have run out,
-# the image is run again with so many times as many.
-CROWDED, RAISE = 8, 4
 
 
 class DetectorBackend:
@@ -36,19 +30,11 @@ class DetectorBackend:
     steps: Callable[[np.ndarray], np.ndarray] | None = None
 
     def __init__(self, spec: ModelSpec, model: BaseModel) -> None:
-        from ..datasets.instance_masks import SCORE_THRESHOLD
-
         self.spec, self.model = spec, model
         if not (classes := getattr(model, 'classes', None) or spec.classes):
             raise InputError('The checkpoint does not name its classes: use one that MMDet wrote.')
         self.classes = [BACKGROUND, *classes]
-        test_cfg = spec.model.get('test_cfg') or {}
-        given = (test_cfg.get('rcnn') or test_cfg).get('score_thr', 0)
-        self.threshold = given if given > AP_THRESHOLD else SCORE_THRESHOLD
-        self.threshold = getattr(model, 'score_thr', self.threshold)  # a two-step model's
-        settings = (getattr(module, 'test_cfg', None) or {} for module in model.modules())
-        with_nms = {id(each): each for each in settings if 'nms' in each}  # modules share them
-        self._limits = [each for each in with_nms.values() if each.get('max_per_img', 0) > 0]
+        self.threshold = least_score(model)
         with DefaultScope.overwrite_default_scope(spec.scope):
             self._pipeline = Compose([*spec.image_steps, spec.pipeline[-1]])
 
@@ -61,28 +47,16 @@ class DetectorBackend:
 
     def detect(self, image: np.ndarray) -> InstanceData:
         """Its objects, however many there are. The image is from `Predictor.scaled_input`."""
-        found = self._detect(image)
-        with ExitStack() as restoring:
-            while any(CROWDED * len(found) > each['max_per_img'] for each in self._limits):
-                for limits in self._limits:
-                    restoring.callback(limits.update, dict(limits))
-                    for key in {'nms_pre', 'max_per_img'} & set(limits):
-                        limits[key] *= RAISE
-                    if 'score_thr' in limits:  # a mask for each weak object would fill the memory
-                        limits['score_thr'] = max(limits['score_thr'], self.threshold)
-                earlier, found = found, self._detect(image)
-                if len(found) <= len(earlier):
-                    break
-        return found
+        [sample] = without_limits(self.model, lambda: self._step(image), self.threshold)
+        found = sample.pred_instances.cpu()
+        return found[found.scores >= self.threshold]
 
     @torch.no_grad()
-    def _detect(self, image: np.ndarray) -> InstanceData:
+    def _step(self, image: np.ndarray) -> list:
         size = image.shape[:2]
         packed = cast(dict, self._pipeline(dict(img=image, img_shape=size, ori_shape=size)))
         packed['data_samples'].photo = image  # the second step crops it at full resolution
-        [sample] = self.model.test_step({key: [value] for key, value in packed.items()})
-        found = sample.pred_instances.cpu()
-        return found[found.scores >= self.threshold]
+        return self.model.test_step({key: [value] for key, value in packed.items()})
 
     def _detections(self, found: InstanceData) -> Detections:
         from ..datasets.masks.regions import encode_mask

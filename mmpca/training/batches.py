@@ -3,7 +3,7 @@
 import copy
 import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -13,6 +13,7 @@ from mmengine.runner import autocast, loops
 from mmseg.models import SegDataPreProcessor
 from torch import nn
 
+from ..engine.detector_limits import without_limits
 from ..engine.folding import fold_batch_norm
 from ..utils.errors import InputError
 from ..utils.precision import dtype_of
@@ -26,7 +27,7 @@ class ValLoop(loops.ValLoop):
     """Images of different sizes go through the model one by one, so padding changes no score."""
 
     def run_iter(self, idx: int, data_batch: Any) -> None:
-        _score(self, 'val', self.runner.model.val_step, self.val_loss, idx, data_batch)
+        _score(self, 'val', self.runner.model, self.val_loss, idx, data_batch)
 
 
 class TestLoop(loops.TestLoop):
@@ -39,14 +40,14 @@ class TestLoop(loops.TestLoop):
                 is_wrapped = is_model_wrapper(self._model)
                 self._model = copy.deepcopy(self._model.module if is_wrapped else self._model)
                 fold_batch_norm(self._model)
-        _score(self, 'test', self._model.test_step, self.test_loss, idx, data_batch)
+        _score(self, 'test', self._model, self.test_loss, idx, data_batch)
 
 
 @torch.no_grad()
 def _score(
     loop: ValLoop | TestLoop,
     stage: str,
-    step: Callable[[Batch], list],
+    model: nn.Module,
     losses: Losses,
     index: int,
     batch: Batch,
@@ -55,7 +56,8 @@ def _score(
     outputs = []
     for part in _parts_of_one_size(batch):
         with autocast(enabled=loop.fp16):
-            outputs += loops._update_losses(step(part), losses)[0]
+            step = functools.partial(getattr(model, f'{stage}_step'), part)
+            outputs += loops._update_losses(without_limits(model, step), losses)[0]
     loop.evaluator.process(data_samples=outputs, data_batch=batch)
     loop.runner.call_hook(f'after_{stage}_iter', batch_idx=index, data_batch=batch, outputs=outputs)
 

@@ -9,10 +9,12 @@ import pytest
 import torch
 from detection_support import dumped, scenes_dataset, tiny_crops, tiny_detector
 from PIL import Image
+from support import save
 from torchvision.ops import box_iou
 
+import mmpca
 from mmpca.cli import main
-from mmpca.datasets.instance_masks import decode_mask
+from mmpca.datasets.instance_masks import decode_mask, encode_mask
 from mmpca.detection.crop_dataset import InstanceCropDataset
 from mmpca.engine.predictor import Predictor
 from mmpca.shape import iou
@@ -138,3 +140,29 @@ def test_a_crowded_image_is_not_cut_off_at_the_configs_limits(chain, scenes):
     result = predictor.predict(np.tile(Image.open(scenes / 'images/0.png'), (4, 4, 1)))
     assert 30 <= len(result.instances) <= 40 and result.object_ids.max() >= 30
     assert predictor.model.detector.roi_head.test_cfg.max_per_img == 10
+
+
+def test_a_test_is_not_cut_off_either_unless_one_object_is_asked_for(chain, scenes):
+    image, ids = (Image.open(scenes / f'{folder}/0.png') for folder in ('images', 'masks'))
+    offsets = 2 * np.arange(16, dtype=np.uint8).reshape(4, 4).repeat(64, 0).repeat(96, 1)
+    ids = np.tile(ids, (4, 4))
+    annotations = [
+        dict(image_id=0, category_id=[10, 3][n % 2], segmentation=encode_mask(mask))
+        for n in range(1, 33)
+        if (mask := (ids > 0) & (ids + offsets == n)).any()
+    ]
+    content = json.loads((scenes / 'coco.json').read_text())
+    images = [dict(id=0, file_name='0.png', height=256, width=384)]
+    save(Path('crowd/images/0.png'), np.tile(image, (4, 4, 1)))
+    Path('crowd/coco.json').write_text(
+        json.dumps(content | dict(images=images, annotations=annotations))
+    )
+    config = tiny_detector(JOINED, scenes)
+    config.test_dataloader.dataset.update(data_root='crowd', indices=None)
+    config.test_dataloader.dataset.pipeline[1].scale = (384, 384)
+    limits = config.model.detector.test_cfg
+    limits.rpn.update(nms_pre=30, max_per_img=10)
+    for most, (low, high) in {10: (0.7, 1), 1: (0.01, 0.1)}.items():
+        limits.rcnn.max_per_img = most
+        run = mmpca.test(config, checkpoint=chain.joined, work_dir=f'most_{most}')
+        assert low < run.scores['ClassIoU'] < high
