@@ -9,10 +9,10 @@ from mmseg.registry import METRICS
 from ..datasets.masks.coding import IGNORE
 from ..datasets.samples import labels_of
 from ..objects.found import Objects
-from ..objects.matching import Matches, TrueObject, mask_ap, match_objects
+from ..objects.matching import Matches, mask_ap, match_objects
 from ..shape.masks import resize_labels
 from ..utils.errors import InputError
-from .shape_metric import ShapeIoUMetric
+from .shape_metric import ImageResult, ShapeIoUMetric
 
 
 @METRICS.register_module()
@@ -29,27 +29,34 @@ class ObjectMetric(ShapeIoUMetric):
         for index, sample in enumerate(data_samples, start=len(self.results) - len(data_samples)):
             if 'objects' not in sample or 'pred_objects' not in sample:
                 raise InputError('ObjectMetric needs ObjectFolderDataset and PCAObjectHead.')
-            matches = match_labelled(
-                sample['objects'], sample['pred_objects'], unlabelled_in(sample)
-            )
+            found = without(unlabelled_in(sample), sample['pred_objects'])
+            matches = match_objects(sample['objects'], found)
+            ImageResult(*self.results[index]).scores.update(_image_scores(matches))
             self.results[index] += (tuple(matches),)
 
     def compute_metrics(self, results: list) -> dict[str, float]:
         pixel_scores = super().compute_metrics([result[:-1] for result in results])
         images = [Matches(*result[-1]) for result in results]
         assert self.findings
-        errors = {kind: sum(image.errors[kind] for image in images) for kind in images[0].errors}
-        self.findings = self.findings._replace(object_errors=errors)
+        per_image = [
+            scored._replace(object_errors={kind: len(own) for kind, own in image.errors.items()})
+            for scored, image in zip(self.findings.per_image, images, strict=True)
+        ]
+        self.findings = self.findings._replace(per_image=per_image)
         return object_scores(images) | pixel_scores
 
 
 def object_scores(images: Sequence[Matches]) -> dict[str, float]:
-    accuracies = np.mean([image.accuracies for image in images], axis=0)
+    rows = list(map(_image_scores, images))
+    means = {key: float(np.mean([row[key] for row in rows])) for key in rows[0]}
+    return {'mask_AP': mask_ap(images)} | means
+
+
+def _image_scores(image: Matches) -> dict[str, float]:
     return {
-        'mask_AP': mask_ap(images),
-        'ObjectAccuracy@0.5': float(accuracies[0]),
-        'ObjectAccuracy': float(accuracies.mean()),
-        'CountError': float(np.mean([image.count_error for image in images])),
+        'ObjectAccuracy@0.5': float(image.accuracies[0]),
+        'ObjectAccuracy': float(image.accuracies.mean()),
+        'CountError': float(image.count_error),
     }
 
 
@@ -60,8 +67,6 @@ def unlabelled_in(sample: Mapping[str, Any]) -> np.ndarray:
     return resize_labels(labels, sample['ori_shape'][:2]) == IGNORE
 
 
-def match_labelled(truth: Sequence[TrueObject], found: Objects, unlabelled: np.ndarray) -> Matches:
+def without(unlabelled: np.ndarray, found: Objects) -> Objects:
     """What was found on `unlabelled` pixels is neither right nor wrong."""
-    if unlabelled.any():
-        found = found._replace(ids=found.ids * ~unlabelled).at_least(1)
-    return match_objects(truth, found)
+    return found._replace(ids=found.ids * ~unlabelled).at_least(1) if unlabelled.any() else found

@@ -3,7 +3,8 @@
 import io
 import os
 import tempfile
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -41,6 +42,7 @@ class ScoredImage(NamedTuple):
     path: str
     scores: dict[str, float]
     pairs: Pairs
+    object_errors: Mapping[str, int] = {}  # how many are missed, extra, merged and split
 
 
 class Findings(NamedTuple):
@@ -50,7 +52,13 @@ class Findings(NamedTuple):
     per_image: list[ScoredImage]  # in the data set's order
     palette: list[list[int]]
     ignore_index: int
-    object_errors: dict[str, int] | None = None  # how many are missed, extra, merged and split
+
+    @property
+    def object_errors(self) -> dict[str, int]:
+        total: Counter[str] = Counter()
+        for image in self.per_image:
+            total.update(image.object_errors)
+        return dict(total)
 
     @property
     def counts(self) -> ImageCounts:

@@ -26,15 +26,15 @@ class Matches(NamedTuple):
         true_labels: The classes of its true objects, less the crowds.
         labels, scores: (m,).
         hits: (IOUS, m): 1 for a match, 0 for none, and -1 for an object that lies in a crowd.
-        errors: How many true objects are `missed`, `merged` or `split`, and how many found ones
-            are `extra`, at an IoU of 0.5.
+        errors: The indices of the true objects that are `missed`, `merged` or `split`, and of
+            the found ones that are `extra`, at an IoU of 0.5.
     """
 
     true_labels: np.ndarray
     labels: np.ndarray
     scores: np.ndarray
     hits: np.ndarray
-    errors: dict[str, int]
+    errors: dict[str, list[int]]
 
     @property
     def accuracies(self) -> np.ndarray:
@@ -101,7 +101,7 @@ def mask_ap(images: Sequence[Matches]) -> float:
 
 def _errors(
     missed: set[int], extra: set[int], holds: dict[int, list[int]], pieces: dict[int, list[int]]
-) -> dict[str, int]:
+) -> dict[str, list[int]]:
     """An object that is part of a merge or a split is neither missed nor extra."""
     merges, splits = (
         {n: own for n, own in each.items() if len(own) > 1} for each in (holds, pieces)
@@ -109,4 +109,4 @@ def _errors(
     merged = {other for others in merges.values() for other in others}
     extra = extra.difference(merges, *splits.values())
     missed = missed.difference(merged, splits)
-    return dict(missed=len(missed), extra=len(extra), merged=len(merged), split=len(splits))
+    return dict(missed=[*missed], extra=[*extra], merged=[*merged], split=[*splits])

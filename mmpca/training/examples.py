@@ -10,11 +10,14 @@ from mmengine.runner import Runner, TestLoop, ValLoop
 from mmengine.structures import BaseDataElement
 
 from ..datasets.images import read_pixels
-from ..datasets.masks.coding import IGNORE
-from ..datasets.masks.regions import paint
 from ..datasets.samples import Data
+from ..engine.detector_limits import without_limits
+from ..evaluation.object_metric import unlabelled_in, without
 from ..evaluation.shape_metric import ShapeIoUMetric
+from ..objects.found import id_map
+from ..objects.matching import match_objects
 from ..utils.config_parts import InputKind, input_kind
+from ..visualization.layers import ObjectMaps
 from .runner_parts import final_model
 
 
@@ -26,7 +29,7 @@ class Example(NamedTuple):
     truth: np.ndarray
     predicted: np.ndarray
     confidence: np.ndarray | None
-    objects: list[np.ndarray]
+    objects: ObjectMaps | None
     path: Path | None = None
     folder: Path | None = None
 
@@ -37,7 +40,8 @@ def predict_again(runner: Runner, loop: TestLoop | ValLoop, index: int) -> Examp
     dataset, is_augmented = loop.dataloader.dataset, isinstance(runner.model, BaseTTAModel)
     batch = loop.dataloader.collate_fn([dataset[index]])
     inputs = batch['inputs'][0][0] if is_augmented else batch['inputs'][0]
-    [result] = (runner.model if is_augmented else final_model(runner)).eval().test_step(batch)
+    model = (runner.model if is_augmented else final_model(runner)).eval()
+    [result] = without_limits(model, lambda: model.test_step(batch))
     metric = next(each for each in loop.evaluator.metrics if isinstance(each, ShapeIoUMetric))
     maps = *metric.label_maps(result.to_dict()), _confidence(result), _objects(result)
     path, page = Path(result.get('img_path') or f'Sample {index}'), result.get('page')
@@ -58,13 +62,12 @@ def _confidence(result: BaseDataElement) -> np.ndarray | None:
     return None
 
 
-def _objects(result: BaseDataElement) -> list[np.ndarray]:
-    """A map of the true objects and one of those that were found, if the model separates any."""
+def _objects(result: BaseDataElement) -> ObjectMaps | None:
     if 'pred_objects' not in result or 'objects' not in result:
-        return []
-    found = result.pred_objects.ids
-    regions = ((1 + n % (IGNORE - 1), counts) for n, (_, counts, _) in enumerate(result.objects))
-    return [paint(regions, found.shape), found]
+        return None
+    found = without(unlabelled_in(result.metainfo), result.pred_objects)
+    true = id_map([counts for _, counts, _ in result.objects], found.ids.shape)
+    return ObjectMaps(true, found.ids, match_objects(result.objects, found).errors)
 
 
 def _picture_of(inputs: torch.Tensor) -> np.ndarray:

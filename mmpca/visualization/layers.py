@@ -23,6 +23,7 @@ class Entry(NamedTuple):
 IGNORED = Entry('ignored', (224, 224, 192))
 # The colours of errors and of changes stay apart under colour blindness.
 BLUE, ORANGE, YELLOW = (0, 158, 255), (255, 94, 0), (255, 228, 66)
+PINK = (255, 130, 235)
 NONE, MISSED, EXTRA, WRONG_CLASS = range(4)
 ERRORS = {
     NONE: Entry('none'),
@@ -36,6 +37,15 @@ OUTLINES = (
     Entry('found outline', ORANGE),
     Entry('both', (255, 255, 255)),
 )
+# Later ones are drawn on top.
+OBJECT_ERRORS = (
+    Entry('none'),
+    Entry('extra', ORANGE),
+    Entry('missed', BLUE),
+    Entry('split', PINK),
+    Entry('merged', YELLOW),
+)
+CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 CONFIDENCE_EDGES = (0.5, 0.6, 0.7, 0.8, 0.9)
 CONFIDENCES = (
     Entry('under 50%', (255, 255, 200)),
@@ -81,6 +91,29 @@ class Layer:
         return self.ranks.argsort().astype(np.uint8)[np.asarray(highest, np.uint8)[::step, ::step]]
 
 
+class ObjectMaps(NamedTuple):
+    """The ids of the true and of the found objects, and the `errors` of their `Matches`."""
+
+    true: np.ndarray
+    found: np.ndarray
+    errors: Mapping[str, Sequence[int]]
+
+    def layers(self, size: tuple[int, ...]) -> list[Layer]:
+        true, found = (_resized(ids, size) for ids in (self.true, self.found))
+        kinds = np.zeros(size, np.uint8)
+        for value, (kind, _) in enumerate(OBJECT_ERRORS[1:], start=1):
+            ids = found if kind == 'extra' else true
+            is_wrong = np.isin(ids - 1, self.errors[kind])
+            # A gap shows where a merge should have been cut, and where a split was.
+            parts = np.where(is_wrong, found if kind == 'split' else ids, 0)
+            kinds[is_wrong & ((parts == 0) | (cv2.dilate(parts, CROSS) == parts))] = value
+        outlines = _outlines(true) + np.uint8(2) * _outlines(found)
+        return [
+            Layer('Object errors', kinds, dict(enumerate(OBJECT_ERRORS))),
+            Layer('Outlines', outlines, dict(enumerate(OUTLINES))),
+        ]
+
+
 @dataclass(frozen=True)
 class Legend:
     """The classes' names, their colours as far as they are known, and the label to ignore."""
@@ -116,19 +149,15 @@ class Legend:
         truth: np.ndarray | None,
         predicted: np.ndarray,
         confidence: np.ndarray | None,
-        objects: Sequence[np.ndarray] = (),
+        objects: ObjectMaps | None = None,
     ) -> list[Layer]:
-        """Those of one prediction. The confidence, from 0 to 1, may have any size.
-
-        So may `objects`: the true and the found objects, as maps in which neighbours differ.
-        """
+        """Those of one prediction. The confidence, from 0 to 1, and `objects` may have any size."""
         layers = [self.class_layer('Prediction', predicted)]
         if truth is not None:
             errors = Layer('Errors', self.error_kinds[truth, predicted], ERRORS)
             layers = [self.class_layer('Annotation', truth), *layers, errors]
         if objects:
-            true, found = (_outlines(ids, predicted.shape) for ids in objects)
-            layers.append(Layer('Objects', true + np.uint8(2) * found, dict(enumerate(OUTLINES))))
+            layers += objects.layers(predicted.shape)
         if confidence is not None:
             resized, levels = (
                 cv2.resize(confidence, predicted.shape[::-1]),
@@ -158,8 +187,11 @@ class Legend:
         ]
 
 
-def _outlines(ids: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
+def _resized(ids: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
+    """As floats, since OpenCV does not filter 32-bit integers."""
+    return cv2.resize(ids.astype(np.float32), size[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+
+
+def _outlines(ids: np.ndarray) -> np.ndarray:
     """The pixels of objects that lie beside the background or another object."""
-    ids = cv2.resize(ids.astype(np.float32), size[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
-    cross = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
-    return (ids > 0) & (cv2.morphologyEx(ids, cv2.MORPH_GRADIENT, cross) > 0)
+    return (ids > 0) & (cv2.morphologyEx(ids, cv2.MORPH_GRADIENT, CROSS) > 0)

@@ -118,7 +118,7 @@ def test_each_kind_of_error_is_counted_once():
     true_ids = np.array([[1, 1, 1, 0, 2, 2, 3, 3, 4, 4, 0, 5, 5, 5, 5, 5, 5, 0, 6, 0, 0]])
     found_ids = np.array([[1, 1, 1, 0, 2, 2, 2, 2, 2, 2, 0, 3, 3, 4, 4, 5, 5, 0, 0, 0, 6]])
     matches = match_objects(truth_of(objects_in(true_ids)), objects_in(found_ids))
-    assert matches.errors == dict(missed=1, extra=1, merged=3, split=1)
+    assert matches.errors == dict(missed=[5], extra=[5], merged=[1, 2, 3], split=[4])
     assert matches.accuracies.tolist() == [1 / 11] * 9 and matches.count_error == 0
     nothing = objects_in(0 * true_ids)
     assert match_objects([], nothing).accuracies.min() == 1

@@ -16,7 +16,7 @@ from mmpca.cli import main
 from mmpca.evaluation.class_scores import ClassScores
 from mmpca.evaluation.headline import Headline
 from mmpca.utils.choices import Choice
-from mmpca.visualization.layers import Legend
+from mmpca.visualization.layers import Legend, ObjectMaps
 from mmpca.visualization.report import Report
 from mmpca.visualization.scenes import Scene, cards_of
 
@@ -139,9 +139,11 @@ def test_more_steps_are_advised_only_for_a_class_with_enough_pixels():
 def test_merged_objects_show_although_every_pixel_is_right():
     true = np.repeat([[1] * 5 + [2] * 5], 6, 0)
     mask = np.ones((6, 10), np.uint8)
-    *_, errors, objects = CRACKS.layers(mask, mask, None, [true, mask])
-    assert not errors.shown and [entry.name for entry in objects.shown] == ['true outline']
-    assert np.flatnonzero(objects.values.all(0)).tolist() == [4, 5]
+    maps = ObjectMaps(true, mask, dict(missed=[], extra=[], merged=[0, 1], split=[]))
+    *_, errors, objects, outlines = CRACKS.layers(mask, mask, None, maps)
+    assert not errors.shown and [entry.name for entry in objects.shown] == ['merged']
+    assert np.flatnonzero(objects.values[0] == 0).tolist() == [4]
+    assert np.flatnonzero(outlines.values.all(0)).tolist() == [4, 5]
     Report('run', object_errors=dict(missed=0, merged=2)).write(Path('a.html'))
     assert '<dt>2 merged</dt>' in Path('a.html').read_text('utf-8')
 

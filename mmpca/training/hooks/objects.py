@@ -7,9 +7,10 @@ from mmengine.hooks import Hook
 from mmengine.runner import Runner
 from mmseg.registry import HOOKS
 
-from ...evaluation.object_metric import match_labelled, unlabelled_in
+from ...evaluation.object_metric import unlabelled_in, without
 from ...models.head_basis import HeadBasis
 from ...models.object_head import PCAObjectHead
+from ...objects.matching import match_objects
 from ...shape.basis import ShapeBasis
 from ...shape.online_pca import OnlinePCA
 from ...utils.errors import InputError
@@ -70,7 +71,7 @@ class ObjectThresholdHook(Hook):
 
         def accuracies(setting: tuple[float, float]) -> np.ndarray:
             own = [
-                match_labelled(truth, separate(*setting), unlabelled).accuracies.mean()
+                match_objects(truth, without(unlabelled, separate(*setting))).accuracies.mean()
                 for truth, separate, unlabelled in images
             ]
             return np.concatenate(all_gather_object(own))

@@ -76,7 +76,7 @@ class ReportHook(Hook):
                 report.suspects = _suspects(runner, result, seconds)
             if findings := evaluation.findings:
                 report.classes, report.images = findings.classes, len(findings.per_image)
-                report.object_errors = findings.object_errors or {}
+                report.object_errors = findings.object_errors
                 report.colours = _legend(findings).colours
                 spent = sum(card.nbytes for card in report.suspects.cards) if report.suspects else 0
                 count = min(WORST_IMAGES, report.images)
@@ -121,27 +121,42 @@ def _curves(runner: Runner, result: RunResult) -> dict[str, Curve]:
 
 
 def _worst(runner: Runner, evaluation: Evaluation, findings: Findings) -> Iterator[Scene]:
-    """By IoU, and then by the number of wrong pixels."""
     result, legend = result_of(runner), _legend(findings)
     loop = runner.test_loop if evaluation.split == 'test' else runner.val_loop
     model = result.weights if result.steps is None else result.model_file
     can_explain = str(model).endswith('.safetensors') and has_coefficients(bare_model(runner.model))
-    ranked = sorted(
-        (image.scores['IoU'], -sum(n for true, seen, n in image.pairs if true != seen), index)
-        for index, image in enumerate(findings.per_image)
-        if not math.isnan(image.scores['IoU'])
-    )
-    for score, _, index in ranked:
-        example = predict_again(runner, loop, index)
+    key = 'ObjectAccuracy@0.5' if findings.object_errors else 'IoU'
+    for index in _worst_indices(findings, key):
+        example, image = predict_again(runner, loop, index), findings.per_image[index]
+        errors = ', '.join(f'{n} {kind}' for kind, n in image.object_errors.items() if n)
         yield Scene(
             example.name,
             example.image,
             legend.layers(example.truth, example.predicted, example.confidence, example.objects),
-            f'IoU {score:.3f} in this image.',
+            f'{key} {image.scores[key]:.3f} in this image{errors and f": {errors}"}.',
             explain_command([str(model)], example.path, example.folder)
             if can_explain and example.path
             else '',
         )
+
+
+def _worst_indices(findings: Findings, key: str) -> list[int]:
+    """By score, and then by wrong pixels. For each error of objects, one image has the most."""
+    images = findings.per_image
+
+    def rank(index: int) -> tuple[float, int]:
+        wrong = sum(count for true, seen, count in images[index].pairs if true != seen)
+        return images[index].scores[key], -wrong
+
+    ranked = sorted(
+        (n for n in range(len(images)) if not math.isnan(images[n].scores['IoU'])), key=rank
+    )
+    leaders = [
+        max(ranked, key=lambda index: images[index].object_errors[kind])
+        for kind in findings.object_errors
+        if ranked
+    ]
+    return sorted(list(dict.fromkeys(leaders + ranked))[:WORST_IMAGES], key=rank)
 
 
 def _suspects(runner: Runner, result: RunResult, seconds: float) -> SuspectList | None:
