@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 
 from mmengine.config import Config
+from mmengine.dataset import BaseDataset
+from mmengine.registry import DATASETS
 
 from ..datasets.preflight import fit_config_to_model
 from ..datasets.readers import build_whole, feeds_model, our_readers
@@ -12,7 +14,7 @@ from ..utils.config_parts import config_scope
 from ..utils.errors import InputError
 from .arguments import StrPath
 from .running import start_log
-from .testing import model_on_data
+from .testing import fit_to_weights, model_on_data
 
 
 def data_as_trained(
@@ -31,3 +33,14 @@ def data_as_trained(
         dataset = build_whole(our_readers(config, 'test')[0])
     require_same_labels(weights.dataset_meta, dataset.metainfo, weights.source)
     return dataset.data
+
+
+def scored_dataset(
+    model: StrPath | Config, checkpoint: StrPath | None, folder: StrPath | None
+) -> BaseDataset:
+    """The images that `mmpca test` scores, with its pipeline."""
+    start_log('ERROR')
+    config, weights = model_on_data(model, folder, checkpoint, {})
+    fit_to_weights(config, weights, folder, {})
+    with config_scope(config):
+        return DATASETS.build(config.test_dataloader.dataset)

@@ -73,14 +73,14 @@ class Results:
         return results | ({'comparison': self.comparison.as_dict()} if self.comparison else {})
 
     def as_markdown(self) -> str:
-        """The headline comes first. Of the other scores, those near outlines and the paper's."""
+        """The headline comes first. Of the others, those of objects and the IoUs."""
         leading = self._leading_keys()
         meanings = {
             key: test.meaning_of(key)
             for name, test in self.tests.items()
             if test
             for key in (*leading, *self._scores(name))
-            if key in leading or key.startswith(('IoU', 'BoundaryIoU'))
+            if key in leading or key.startswith(('Object', 'Count', 'IoU', 'BoundaryIoU'))
         }
         header = ['Model', *meanings, *(heading for _, heading, _ in COLUMNS)]
         rows = [

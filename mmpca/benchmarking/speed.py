@@ -14,7 +14,7 @@ from ..engine.loading import build_model, ready_to_predict
 from ..utils.config_parts import ModelKind, config_scope, is_for_mmdet, model_kind
 from ..utils.precision import autocast, tune_model
 from ..utils.progress import progress
-from .batches import Batch, noise_batch
+from .batches import Batch, batch_of, noise
 from .contestants import Entry
 from .footprint import multiply_adds, peak_bytes
 from .timing import time_in_turn
@@ -60,13 +60,14 @@ class Costs:
 
 
 class Contestant:
-    """One model, with trained or random weights."""
+    """One model, with trained or random weights. With no `image`, it is timed on noise."""
 
-    def __init__(self, entry: Entry, terms: Terms) -> None:
+    def __init__(self, entry: Entry, terms: Terms, image: torch.Tensor | None = None) -> None:
         self.config, self.terms = copy.deepcopy(entry.config), terms
         self.device = torch.device(terms.device)
         self.model = build_model(self.config, entry.checkpoint)
-        self.channels = ImageCoding(**self.model.dataset_meta.get('photo_coding', {})).channels
+        channels = ImageCoding(**self.model.dataset_meta.get('photo_coding', {})).channels
+        self.image = noise(channels, terms.size) if image is None else image
 
     def prediction(self) -> tuple[dict[str, float], dict[str, Task]]:
         """The footprint of predicting one image, and the tasks to time."""
@@ -112,8 +113,7 @@ class Contestant:
         )
 
     def _batch(self, count: int, labelled: bool = False) -> Batch:
-        shape = self.channels, self.terms.size, self.terms.size
-        return noise_batch(count, shape, is_for_mmdet(self.config), labelled)
+        return batch_of(self.image, count, is_for_mmdet(self.config), labelled)
 
 
 def measure_costs(contestants: Mapping[str, Contestant], terms: Terms) -> dict[str, Costs]:

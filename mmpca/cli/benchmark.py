@@ -8,6 +8,8 @@ from ..utils.errors import InputError, first_few, refuse_to_replace, writing_to
 from .options import add_device, add_out, command_parser, new_run_folder
 
 if TYPE_CHECKING:
+    import torch
+
     from ..benchmarking.comparison import Comparison
     from ..benchmarking.contestants import Entry
     from ..training.result import Evaluation
@@ -51,7 +53,10 @@ def main(arguments: list[str]) -> None:
     start_log('ERROR')
     found = read_entries(options.models, options.checkpoints, options.cfg_options)
     entries = dict(zip(unique_stems([entry.path for entry in found]), found, strict=True))
-    contestants = {name: Contestant(entry, terms) for name, entry in entries.items()}
+    contestants = {
+        name: Contestant(entry, terms, _timed_image(entry, options))
+        for name, entry in entries.items()
+    }
     with writing_to(options.out):
         options.out.mkdir(parents=True, exist_ok=True)
     comparison = _compare(entries, options)
@@ -86,6 +91,23 @@ def _test(name: str, entry: 'Entry', options: argparse.Namespace) -> 'Evaluation
     print(f'\nTesting {name}')
     place = dict(work_dir=options.out / name, device=options.device)
     return test(model, options.folder, checkpoint=checkpoint, cfg_options=changes, **place).test
+
+
+def _timed_image(entry: 'Entry', options: argparse.Namespace) -> 'torch.Tensor | None':
+    """A test image, for a model whose time depends on the objects that it finds."""
+    from ..api.model_data import scored_dataset
+    from ..benchmarking.batches import typical_image
+    from ..utils.config_parts import has_object_head, is_for_mmdet
+
+    if not (has_object_head(entry.config) or is_for_mmdet(entry.config)):
+        return None
+    try:
+        if _has_data(entry, options):
+            return typical_image(scored_dataset(*entry.arguments, options.folder), options.size)
+    except InputError:  # the test reports it
+        pass
+    print(f'{entry.path.stem} is timed on noise, which has no objects: give it weights and data.')
+    return None
 
 
 def _has_data(entry: 'Entry', options: argparse.Namespace) -> bool:

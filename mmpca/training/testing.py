@@ -20,6 +20,7 @@ from ..utils.config_parts import (
     Part,
     config_scope,
     dataset_of,
+    has_object_head,
     is_for_mmdet,
     model_kind,
     readers_of,
@@ -50,8 +51,7 @@ def config_to_test(
     is_converted = readers_of(config, 'test')[0] is not dataset_of(config, 'test')
     if is_converted and not is_for_mmdet(config):
         config.default_hooks.visualization.type = 'InputVisualizationHook'
-    has_objects = type_name(config.model.get('decode_head')) == 'PCAObjectHead'
-    config.test_evaluator.type = 'ObjectMetric' if has_objects else 'ShapeIoUMetric'
+    config.test_evaluator.type = 'ObjectMetric' if has_object_head(config) else 'ShapeIoUMetric'
     if model_kind(config) is ModelKind.BOXES:
         config.test_evaluator = dict(type='CocoMetric', metric='bbox')
     point_at(config, folder or _folder_of_run(model), options)

@@ -39,6 +39,10 @@ def type_name(part: Mapping[str, Any] | None) -> str:
     return getattr(kind, '__name__', kind).rpartition('.')[2]
 
 
+def has_object_head(config: 'Config') -> bool:
+    return type_name(config.model.get('decode_head')) == 'PCAObjectHead'
+
+
 def is_for_mmdet(config: 'Config') -> bool:
     return config.get('default_scope') == 'mmdet'
 

@@ -1,7 +1,10 @@
 """The one-pass model, from a folder to objects, through the public functions."""
 
+import base64
 import json
 import pickle
+import re
+import zlib
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -18,8 +21,12 @@ from mmpca.cli import main
 from mmpca.datasets.masks.regions import decode_mask, encode_mask
 from mmpca.objects.found import Objects
 from mmpca.objects.matching import match_objects
+from mmpca.objects.separation import Proposals
+from mmpca.shape import iou
+from mmpca.visualization.layers import OBJECT_ERRORS
 
 SIZE = (64, 96)
+CATEGORIES = [dict(id=1, name='red'), dict(id=2, name='blue')]
 TINY = {
     'model.backbone': dict(NARROW, type='ResNet', _delete_=True),
     'model.decode_head': dict(in_channels=[8, 16, 32], in_index=[0, 1, 2], channels=16),
@@ -56,8 +63,7 @@ def run(tmp_path_factory):
                 dict(image_id=seed, category_id=1 + n // 3, segmentation=encode_mask(ids == n))
                 for n in (1, 2, 3)
             ]
-        categories = [dict(id=1, name='red'), dict(id=2, name='blue')]
-        content = dict(images=images, annotations=annotations, categories=categories)
+        content = dict(images=images, annotations=annotations, categories=CATEGORIES)
         (root / f'{split}.json').write_text(json.dumps(content))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr('mmpca.training.hooks.objects.CROPS', 40)
@@ -124,6 +130,62 @@ def test_an_exported_file_gives_the_same_objects(run):
     assert (
         expected.object_ids.max() >= 5 and (found.object_ids != expected.object_ids).mean() < 0.002
     )
+
+
+def test_the_report_pictures_each_kind_of_error_in_its_place(run):
+    """The annotations are made wrong, so that right objects count as errors."""
+    images, annotations, places = [], [], {}
+    for seed in range(50, 60):
+        image, ids = scene(seed)
+        corner, columns = np.zeros(SIZE, bool), np.nonzero(ids == 3)[1]
+        corner[:3, :3] = True
+        halves = [(ids == 3) & ((np.arange(SIZE[1]) < columns.mean()) == left) for left in (0, 1)]
+        one, two, blue = (1, ids == 1), (1, ids == 2), (2, ids == 3)
+        kind, place, objects = {
+            50: ('missed', corner, [one, two, blue, (1, corner)]),
+            51: ('extra', ids == 3, [one, two]),
+            52: ('merged', ids == 3, [one, two, *((2, half) for half in halves)]),
+            53: ('split', one[1] | two[1], [(1, one[1] | two[1]), blue]),
+        }.get(seed, ('worse', None, []))
+        if seed == 51:  # more extra objects than in the images that have no annotation
+            image = np.tile(image, (4, 1, 1))
+            objects = [(n, np.pad(mask, ((0, 3 * SIZE[0]), (0, 0)))) for n, mask in objects]
+        places[kind] = f'{seed}.png', place
+        save(Path(f'data/images/{seed}.png'), image)
+        images.append(dict(id=seed, file_name=f'{seed}.png', height=len(image), width=SIZE[1]))
+        annotations += [
+            dict(image_id=seed, category_id=label, segmentation=encode_mask(mask))
+            for label, mask in objects
+        ]
+    content = dict(images=images, annotations=annotations, categories=CATEGORIES)
+    Path('data/test.json').write_text(json.dumps(content))
+    page = mmpca.test(run.result.model_file, 'data', work_dir='t').report.read_text('utf-8')
+    cards = dict(re.findall(r'<h3>(.*?)</h3>(.*?)</article>', page, re.DOTALL))
+    for kind in ('missed', 'extra', 'merged', 'split'):
+        name, place = places[kind]
+        packed = json.loads(re.search('json">(.*)</script>', cards[name])[1])
+        index = [layer['name'] for layer in packed['layers']].index('Object errors')
+        plane = zlib.decompress(base64.b64decode(packed['parts'][0]['planes'][index]['values']))
+        values = np.frombuffer(plane, np.uint8).reshape(-1, SIZE[1])[: SIZE[0]]
+        shown = values == [entry.name for entry in OBJECT_ERRORS].index(kind)
+        assert iou(shown, place) > 0.7 and f' {kind}' in cards[name].partition('</p>')[0]
+
+
+def test_the_benchmark_scores_objects_and_is_timed_on_some(run, monkeypatch):
+    counts, separate = [], Proposals.separate
+
+    def counted(*arguments):
+        found = separate(*arguments)
+        counts.append(len(found.labels))
+        return found
+
+    monkeypatch.setattr(Proposals, 'separate', counted)
+    main(['benchmark', str(run.result.model_file), '--size', '192', '--rounds', '1', '-o', 'out'])
+    assert 15 <= counts[-1] <= 21  # an image of three, mirrored into six
+    header, _, row = Path('out/benchmark.md').read_text('utf-8').splitlines()[2:5]
+    cells = dict(zip(header.split(' | '), row.split(' | '), strict=True))
+    for key in ('mask_AP', 'ObjectAccuracy@0.5', 'ObjectAccuracy', 'CountError'):
+        assert float(cells[key]) == pytest.approx(run.result.scores[key], abs=0.02)
 
 
 def grid_of(side, radius, count=4):
