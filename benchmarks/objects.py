@@ -1,24 +1,22 @@
-"""`mmpca train FOLDER --instances` against Cellpose 3 and Mask R-CNN, in CPU time.
+"""`mmpca train FOLDER --instances` against Cellpose 3 and Mask R-CNN.
 
     python benchmarks/objects.py DATA [--sets nuclei ...] [--models fast ...] [--cellpose PYTHON]
 
 Each finished run adds a row to objects.json, and a run that has a row is skipped, so the command
-can be stopped and started again. A rival trains for five times as long as `fast` did.
+can be stopped and started again. A rival gets the steps that a CPU takes in five times the time of
+`fast`, trials included. A GPU only does the same steps sooner.
 """
 
 import argparse
 import json
-import shutil
 import subprocess
-import time
 from collections.abc import Iterable
 from pathlib import Path
 
-import mmpca  # isort: skip  (MMSeg's models import only after it)
+import mmpca  # isort: skip  # noqa: F401  (MMSeg's models import only after it)
 import numpy as np
-from mmengine.runner import Runner
-from presets import commit, conditions
-from train_for import Stopwatch
+from mmengine.config import Config
+from runs import WITH_TRIALS, Bench, read_results
 
 from mmpca.datasets.objects import read_objects
 from mmpca.datasets.samples import Data
@@ -26,55 +24,46 @@ from mmpca.evaluation.object_metric import object_scores
 from mmpca.objects.found import Objects, id_map
 from mmpca.objects.matching import match_objects
 from mmpca.planning.objects import read_instance_data
-from mmpca.utils.atomic import write_atomic
+from mmpca.planning.options import PlanOptions
+from mmpca.planning.presets import PRESETS
 from mmpca.utils.config_files import read_config
 from mmpca.utils.tables import markdown_table
 
-Row = dict[str, float]
-
 RIVALS = dict(nuclei='cellpose', particles='cellpose', carparts='maskrcnn')
-MODELS = ('fast', 'accurate', 'cellpose', 'maskrcnn')
+MODELS = (*PRESETS, 'cellpose', 'maskrcnn')
 RIVAL_TIME = 5
-COLUMNS = ('mask_AP', 'ObjectAccuracy@0.5', 'ObjectAccuracy', 'CountError', 'seconds', 'ms')
+COLUMNS = ('mask_AP', 'ObjectAccuracy@0.5', 'ObjectAccuracy', 'CountError', 'coco/segm_mAP')
 
 
-def ours(data: Data, preset: str, steps: int | None, work_dir: Path) -> Row:
-    start = time.process_time()
-    run = mmpca.train(
-        data.root, instances=True, preset=preset, steps=steps, work_dir=work_dir, device='cpu'
-    )
-    seconds = time.process_time() - start
-    model, images = (
-        mmpca.load(work_dir / 'model.safetensors', 'cpu'),
-        [s.photo() for s in data.test],
-    )
-    start = time.process_time()
-    for image in images:
-        model.predict(image, scale='photo' if model.spec.long_side else None)
-    return run.scores | dict(seconds=seconds, ms=1000 * (time.process_time() - start) / len(images))
+def planned(bench: Bench, name: str, preset: str) -> Config:
+    return bench.planned(name, bench.data / name, PlanOptions(preset, bench.steps, instances=True))
 
 
-def cellpose(data: Data, python: str, budget: float, work_dir: Path) -> Row:
-    def save(name: str, arrays: Iterable[np.ndarray]) -> None:
-        np.savez(work_dir / name, *arrays)
+def cellpose(bench: Bench, name: str, data: Data, python: str) -> None:
+    def save(file: str, arrays: Iterable[np.ndarray]) -> None:
+        np.savez(folder / file, *arrays)
 
-    work_dir.mkdir(parents=True)
+    folder, ours = bench.work_dir / name / 'cellpose', planned(bench, name, 'fast')
+    folder.mkdir(exist_ok=True)
     save('train', (each.photo().mean(2, np.float32) for each in data.train))
     save('test', (each.photo().mean(2, np.float32) for each in data.test))
     pairs = zip(data.train, read_objects(data, data.train), strict=True)
     save('truth', (id_map([each.counts for each in own], sample.size) for sample, own in pairs))
+    [step] = bench.cpu_step_seconds(ours)
+    seconds = RIVAL_TIME * WITH_TRIALS * ours.train_cfg.max_iters * step
     script = Path(__file__).with_name('objects_cellpose.py')
-    subprocess.run([python, script, work_dir, str(budget)], check=True)
-    found, matches = np.load(work_dir / 'found.npz').values(), []
+    subprocess.run([python, script, folder, str(seconds)], check=True)
+    found, matches = np.load(folder / 'found.npz').values(), []
     for ids, truth in zip(found, read_objects(data, data.test), strict=True):
         objects = Objects(ids.astype(np.int32), np.ones(ids.max(), np.uint8)).at_least(1)
         matches.append(match_objects([each[:3] for each in truth], objects))
-    scores = object_scores(matches)
+    scores = {key: round(value, 4) for key, value in object_scores(matches).items()}
     del scores['mask_AP']  # it gives no scores to rank by
-    return scores | json.loads((work_dir / 'times.json').read_text())
+    notes = json.loads((folder / 'notes.json').read_text())
+    bench.record(name, 'cellpose', scores, our_cpu_step_seconds=round(step, 3), **notes)
 
 
-def mask_rcnn(data: Data, budget: float, work_dir: Path) -> Row:
+def mask_rcnn(data: Data) -> Config:
     """Ours, on ResNet-18. MMDet's `CocoMetric` scores it, weak detections included."""
     config = read_config('maskrcnn-pca_r50_horse')
     config.model.backbone.update(depth=18, init_cfg=dict(checkpoint='hf://timm/resnet18.tv_in1k'))
@@ -90,50 +79,40 @@ def mask_rcnn(data: Data, budget: float, work_dir: Path) -> Row:
     config.train_dataloader.sampler.type = 'InfiniteSampler'
     config.train_cfg = dict(type='IterBasedTrainLoop', max_iters=100)
     config.log_processor.by_epoch = config.default_hooks.checkpoint.by_epoch = False
-    config.default_hooks.checkpoint.interval = -1
     config.test_evaluator = dict(type='CocoMetric', metric='segm')
-    config.update(work_dir=str(work_dir), device='cpu')
-    runner, watch = Runner.from_cfg(config), Stopwatch(budget, time.process_time)
-    runner.register_hook(watch)
-    runner.train()
-    return dict(mask_AP=runner.test().get('coco/segm_mAP', 0.0), seconds=watch.seconds)
+    return config
 
 
-def main() -> None:
+def train(bench: Bench, name: str, model: str, python: str | None) -> None:
+    data = read_instance_data(bench.data / name, {})  # the first survey is no part of the time
+    if model in PRESETS:
+        bench.train(name, model, planned(bench, name, model))
+    elif model == 'maskrcnn':
+        config, ours = mask_rcnn(data), planned(bench, name, 'fast')
+        bench.train(name, model, config, **bench.give_time(config, ours, RIVAL_TIME))
+    elif python:
+        cellpose(bench, name, data, python)
+
+
+def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument('data', type=Path)
+    Bench.add_options(parser, 'objects')
     parser.add_argument('--sets', nargs='+', default=list(RIVALS))
     parser.add_argument('--models', nargs='+', choices=MODELS, default=MODELS)
     parser.add_argument('--cellpose', metavar='PYTHON', help='that of its own environment')
-    parser.add_argument('--steps', type=int, help='for a try-out')
-    parser.add_argument('--work-dir', type=Path, default=Path('work_dirs/objects'))
-    parser.add_argument('--results', type=Path, default=Path(__file__).with_suffix('.json'))
-    options = parser.parse_args()
-    results = json.loads(options.results.read_text()) if options.results.exists() else {}
+    options = parser.parse_args(arguments)
+    bench = Bench.of(options)
     for name in options.sets:
-        data, rows = read_instance_data(options.data / name, {}), results.setdefault(name, {})
-        for model in (each for each in MODELS if each in {'fast', *options.models} - set(rows)):
-            work_dir = options.work_dir / f'{name}_{model}'
-            shutil.rmtree(work_dir, ignore_errors=True)  # of a run that was cut short
-            if model in ('fast', 'accurate'):
-                row = ours(data, model, options.steps, work_dir)
-            elif model != RIVALS.get(name) or (model == 'cellpose' and not options.cellpose):
-                continue
-            elif model == 'cellpose':
-                row = cellpose(
-                    data, options.cellpose, RIVAL_TIME * rows['fast']['seconds'], work_dir
-                )
-            else:
-                row = mask_rcnn(data, RIVAL_TIME * rows['fast']['seconds'], work_dir)
-            rounded = {key: round(row[key], 4) for key in COLUMNS if key in row}
-            rows[model] = rounded | conditions() | dict(commit=commit())
-            write_atomic(options.results, json.dumps(results, indent=1) + '\n')
+        for model in options.models:
+            if model in (*PRESETS, RIVALS.get(name)) and not bench.is_done(name, model):
+                train(bench, name, model, options.cellpose)
     lines = [
-        [name, model, *(f'{row[key]:.3g}' if key in row else '' for key in COLUMNS)]
-        for name, rows in results.items()
+        [name, model, str(row['steps']), *(str(row['scores'].get(key, '')) for key in COLUMNS)]
+        for name, rows in read_results(bench.results).items()
         for model, row in rows.items()
+        if 'scores' in row
     ]
-    print(markdown_table(['Data', 'Model', *COLUMNS], lines))
+    print(markdown_table(['Data', 'Model', 'Steps', *COLUMNS], lines))
 
 
 if __name__ == '__main__':

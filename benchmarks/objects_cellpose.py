@@ -5,20 +5,21 @@ python -m venv cellpose && cellpose/bin/pip install 'cellpose<4' 'numpy<2.1'
 
 import argparse
 import json
+import math
 import time
 from pathlib import Path
 
 import numpy as np
 import torch
 
-# From 300 epochs on, its learning rate decays at the end. Their length fills the budget.
+# With over 100 epochs, its learning rate decays at the end. Their length fills the budget.
 EPOCHS, BATCH = 300, 8
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument('folder', type=Path, help='with train.npz, truth.npz and test.npz')
-    parser.add_argument('seconds', type=float)
+    parser.add_argument('seconds', type=float, help='of training on a CPU')
     options = parser.parse_args()
 
     from cellpose import dynamics, models, train
@@ -29,24 +30,28 @@ def main() -> None:
     )
     flows = dynamics.labels_to_flows(truth, device=torch.device('cpu'))  # not counted as training
 
-    def trained(epochs: int, per_epoch: int, count: int) -> tuple[models.CellposeModel, float]:
-        model = models.CellposeModel(pretrained_model=False, model_type=None)
+    def trained(
+        epochs: int, per_epoch: int, count: int, gpu: bool = False
+    ) -> tuple[models.CellposeModel, float]:
+        model = models.CellposeModel(gpu, pretrained_model=False, model_type=None)
         model.net.mkldnn = model.mkldnn = False
-        start = time.process_time()
+        start = time.perf_counter()
         train.train_seg(
             model.net, images[:count], flows[:count], channels=[0, 0], n_epochs=epochs,
             nimg_per_epoch=per_epoch, min_train_masks=1, save_path=options.folder,
         )  # fmt: skip
-        return model, time.process_time() - start
+        return model, time.perf_counter() - start
 
-    steps = max(1, round(options.seconds / trained(1, BATCH, BATCH)[1]))
-    epochs = min(EPOCHS, steps)
-    model, seconds = trained(epochs, BATCH * round(steps / epochs), len(images))
-    start, diameter = time.process_time(), model.net.diam_labels.item()
+    step = min(trained(1, BATCH, BATCH)[1] for _ in range(2))  # the first also warms up
+    steps = math.ceil(options.seconds / step)
+    per_epoch = math.ceil(steps / EPOCHS)
+    epochs = math.ceil(steps / per_epoch)
+    model, seconds = trained(epochs, BATCH * per_epoch, len(images), torch.cuda.is_available())
+    diameter = model.net.diam_labels.item()
     found = [model.eval(image, channels=[0, 0], diameter=diameter)[0] for image in tests]
-    times = dict(seconds=seconds, ms=1000 * (time.process_time() - start) / len(tests))
     np.savez_compressed(options.folder / 'found.npz', *found)
-    (options.folder / 'times.json').write_text(json.dumps(times))
+    notes = dict(steps=epochs * per_epoch, seconds=seconds, cpu_step_seconds=round(step, 3))
+    (options.folder / 'notes.json').write_text(json.dumps(notes))
 
 
 if __name__ == '__main__':

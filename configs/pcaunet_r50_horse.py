@@ -4,3 +4,5 @@ _base_ = [
     '_base_/schedules/short.py',
     '_base_/default_runtime.py',
 ]
+
+train_cfg = dict(max_epochs=100)

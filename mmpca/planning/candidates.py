@@ -117,10 +117,11 @@ class Proposer:
         if side:
             is_worth = 2 * side <= WORTH_SHRINKING * statistics.median(map(max, self.sizes))
             recipes.append(self._recipe(2 * side if is_worth else None, safe.is_thin))
-        return [
-            Candidate(each, statistics.fmean(k.iou for k in self.kept(each.long_side, shrink=4)))
-            for each in recipes
-        ]
+        return list(map(self.candidate, recipes))
+
+    def candidate(self, recipe: Recipe) -> Candidate:
+        kept = self.kept(recipe.long_side, shrink=4)
+        return Candidate(recipe, statistics.fmean(each.iou for each in kept))
 
     def choices(self, recipe: Recipe, reason: str | None) -> list[Choice]:
         """`reason` says why the recipe was taken, unless it is the safe one."""
@@ -158,18 +159,19 @@ class Proposer:
                 break
         is_fine = basis != BASES[0] and not self.sided
         crop = THIN_CROP if is_thin else FINE_CROP if is_fine else CROP
-        height, width = (
-            min(
-                max(STRIDE * math.ceil(each * zoom_for(self.usual, side) / STRIDE), LEAST_CROP),
-                crop,
-            )
-            for each in self.usual
-        )
-        return Recipe(side, (height, width), *basis, is_thin, len(self.sided) >= MANY_PARTS)
+        has_parts = len(self.sided) >= MANY_PARTS
+        return Recipe(side, crop_within(self.usual, side, crop), *basis, is_thin, has_parts)
 
     def _stated(self, recipe: Recipe, in_basis: bool = True) -> str:
         basis = [(recipe.patch_size, recipe.num_components)] if in_basis else []
         return f'a round-trip IoU of {min(self.kept(recipe.long_side, *basis)).iou:.3f}'
+
+
+def crop_within(size: Sequence[int], long_side: int | None, crop: int) -> tuple[int, int]:
+    """A square of side `crop`, cut down to about an image of `size` at that scale."""
+    cells = (math.ceil(each * zoom_for(size, long_side) / STRIDE) for each in size)
+    height, width = (min(max(STRIDE * count, LEAST_CROP), crop) for count in cells)
+    return height, width
 
 
 def _round_trips(

@@ -9,6 +9,7 @@ from ..datasets.samples import Data
 from .options import PlanOptions
 from .plan import Plan, Settings
 from .presets import INSTANT
+from .schedule import CPU, GPU, Budget
 
 
 def make_plan(
@@ -17,6 +18,7 @@ def make_plan(
     device: str | None = None,
     work_dir: Path | None = None,
     recipe: Mapping[str, object] | None = None,
+    budget: Budget | None = None,
 ) -> Plan:
     """Plan from the training split alone.
 
@@ -26,6 +28,7 @@ def make_plan(
         device: The one that will train: by default CUDA, or else the CPU.
         work_dir: Where a teacher's masks are written. Without one, the teacher is not run.
         recipe: An earlier plan's `plan_recipe`, which is followed in place of trials.
+        budget: The size of the batches and the length of the run, if not the device's own.
     """
     data_options: Settings = dict(options.data)
     if options.preset == INSTANT or options.teacher:
@@ -38,7 +41,7 @@ def make_plan(
         # Reading comes first: it loads no PyTorch, so bad data is reported at once.
         data = survey_data(folder, **data_options)
         require_no_errors(data)
-    plan = _plan_for(data, replace(options, data=data_options), device, work_dir, recipe)
+    plan = _plan_for(data, replace(options, data=data_options), device, work_dir, recipe, budget)
     plan.settings['plan_options'], plan.problems = options.as_dict(), data.problems
     return plan
 
@@ -49,6 +52,7 @@ def _plan_for(
     device_name: str | None,
     work_dir: Path | None,
     recipe: Mapping[str, object] | None,
+    budget: Budget | None,
 ) -> Plan:
     from ..utils.devices import choose_device
 
@@ -57,15 +61,16 @@ def _plan_for(
         from .instant import plan_instant
 
         return plan_instant(data, options.data, device, recipe)
+    budget = budget or (CPU if device.type == 'cpu' else GPU)
     if options.instances:
-        from .objects import plan_instances
+        from .objects import ObjectPlanner
 
-        return plan_instances(data, options, device, recipe)
-    from .semantic import plan_semantic
+        return ObjectPlanner(data, options, device, budget).plan(recipe)
+    from .semantic import SemanticPlanner
 
     model_labels = None
     if options.teacher and work_dir:
         from .teacher import label_with
 
         model_labels = label_with(options.teacher, data, work_dir, device_name)
-    return plan_semantic(data, options, device, model_labels, recipe)
+    return SemanticPlanner(data, options, device, budget, model_labels).plan(recipe)

@@ -3,8 +3,9 @@
 import contextlib
 import copy
 import io
+import itertools
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import torch
@@ -50,8 +51,14 @@ def pretrained(
 
 
 def loaded(
-    data: Data, samples: Sequence[Sample], steps: Sequence[Settings]
+    data: Data,
+    samples: Sequence[Sample],
+    steps: Sequence[Settings],
+    extras: Iterable[Settings] = (),
 ) -> Iterator[transforms.Sample]:
+    """`extras` are further keys for each sample."""
     pipeline = Compose(transforms.own_pipeline(steps))
-    for sample in samples:
-        yield pipeline(sample.info() | {'photo_coding': data.photo_coding.as_dict()})
+    for sample, extra in itertools.zip_longest(samples, extras):
+        yield pipeline(
+            sample.info() | (extra or {}) | {'photo_coding': data.photo_coding.as_dict()}
+        )

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ..utils.errors import InputError
 from .plan import Settings
 from .presets import Needs, Network, Preset
-from .schedule import GPU_BATCH_FACTOR
+from .schedule import Budget
 
 STRIDE = 32  # of the deepest feature map
 # (Patch size, components), cheapest first. The last loses nothing.
@@ -21,8 +21,8 @@ IMAGENET = dict(
     std=[58.395, 57.12, 57.375],
     bgr_to_rgb=True,
 )
-LOAD_IMAGE, LOAD_MASK, PACK = (
-    dict(type=name) for name in ('LoadImageFromFile', 'LoadMask', 'PackSegInputs')
+LOAD_IMAGE, LOAD_MASK, LOAD_OBJECTS, PACK = (
+    dict(type=name) for name in ('LoadImageFromFile', 'LoadMask', 'LoadObjects', 'PackSegInputs')
 )
 
 
@@ -89,11 +89,11 @@ class Recipe(NamedTuple):
         """An image's pixels at this scale."""
         return math.prod(size) * zoom_for(size, self.long_side) ** 2
 
-    def batch_size(self, on_gpu: bool) -> int:
-        return (8 if max(self.crop) <= SMALL_CROP else 4) * GPU_BATCH_FACTOR**on_gpu
+    def batch_size(self, budget: Budget) -> int:
+        return (8 if max(self.crop) <= SMALL_CROP else 4) * budget.batch_factor
 
-    def batch_pixels(self, on_gpu: bool) -> int:
-        return self.batch_size(on_gpu) * math.prod(self.crop)
+    def batch_pixels(self, budget: Budget) -> int:
+        return self.batch_size(budget) * math.prod(self.crop)
 
     def model(self, network: Network, num_classes: int) -> Settings:
         head = dict(

@@ -19,8 +19,19 @@ VALIDATIONS = 5
 KEPT = 'The final weights are kept, unless earlier ones are clearly better.'
 # Between its least and its most steps, a run sees the training data this often.
 PASSES = 10
-GPU_BATCH_FACTOR, GPU_STEP_FACTOR = 4, 3
 SCHEDULER = dict(type='mmseg.WarmupDecayLR', by_epoch=False)
+
+
+class Budget(NamedTuple):
+    """What a kind of device affords. Unless it `has_workers`, cached images are loaded in line."""
+
+    name: str
+    batch_factor: int
+    step_factor: int
+    has_workers: bool
+
+
+CPU, GPU = Budget('CPU', 1, 1, has_workers=False), Budget('GPU', 4, 3, has_workers=True)
 
 
 class Splits(NamedTuple):
@@ -77,16 +88,16 @@ class Steps(NamedTuple):
 
 
 def choose_steps(
-    asked: int | None, steps_per_pass: float, limits: tuple[int, int], on_gpu: bool
+    asked: int | None, steps_per_pass: float, limits: tuple[int, int], budget: Budget
 ) -> Steps:
     """From the data and the kind of device, never from the clock, so that a run repeats."""
     if asked is not None:
         return Steps(asked, Choice('Steps', str(asked), 'As you asked.'))
-    least, most = (limit * GPU_STEP_FACTOR**on_gpu for limit in limits)
+    least, most = (limit * budget.step_factor for limit in limits)
     steps = min(max(100 * math.ceil(PASSES * steps_per_pass / 100), least), most)
     reason = (
         f'They pass over the training data {steps / steps_per_pass:.3g} times. On a '
-        f'{"GPU" if on_gpu else "CPU"}, this network gets {least} to {most}.'
+        f'{budget.name}, this network gets {least} to {most}.'
     )
     return Steps(steps, Choice('Steps', str(steps), reason))
 

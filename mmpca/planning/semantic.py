@@ -11,12 +11,14 @@ from ..datasets.samples import Data, Sample
 from ..utils.choices import Choice
 from ..utils.classes import foreground_labels
 from ..utils.errors import first_few
-from .candidates import Proposer, read_masks
+from .candidates import Candidate, Proposer, read_masks
 from .options import PlanOptions
 from .plan import Plan, Settings
-from .presets import PRESETS
+from .presets import PRESETS, Network
 from .recipe import LOAD_IMAGE, LOAD_MASK, PACK, Recipe
 from .schedule import (
+    Budget,
+    Steps,
     choose_splits,
     choose_steps,
     data_choices,
@@ -33,6 +35,7 @@ from .symmetry import (
     outlines_line_up,
     safe_augmentation,
 )
+from .trial import Learner, Trial
 from .trials import Outcome, Race
 
 # Shares of the labelled pixels.
@@ -42,79 +45,122 @@ STEPS_PER_CLASS = 200
 FEW_IMAGES = 20
 
 
-def plan_semantic(
-    data: Data,
-    options: PlanOptions,
-    device: torch.device,
-    model_labels: Path | None = None,
-    stored: Mapping[str, object] | None = None,
-) -> Plan:
-    """Plan from the training split alone.
+class SemanticPlanner:
+    """Plans from the training split alone.
 
     Args:
         data: From `read_data`, with `options.data`.
-        device: It runs the trials. A GPU gets larger batches and more steps.
+        device: It runs the trials.
         model_labels: A folder of a teacher's masks for the unlabelled images, to train on too.
-        stored: An earlier plan's `plan_recipe`, to follow in place of trials.
     """
-    preset, on_gpu, splits = PRESETS[options.preset], device.type != 'cpu', choose_splits(data)
-    if model_labels:
-        splits.train['model_labels'] = str(model_labels.resolve())
-    layout, excerpts = read_masks(data, splits.samples)
-    proposer = Proposer(splits.samples, excerpts, layout.sided_classes())
-    safe = proposer.safe()
-    by_rule = safe_augmentation(layout, safe.is_thin and not outlines_line_up(excerpts))
-    aim, aim_choice = _choose_rare_classes(data, splits.samples)
-    jitter, jitter_choice = _choose_jitter(data, is_distilled=model_labels is not None)
 
-    def augment(recipe: Recipe, max_degrees: int = SLIGHT_TURN, **mirror: object) -> list[Settings]:
-        turns = dict(max_degrees=max_degrees, flip=False) | mirror
-        return [aim | recipe.crop_options | turns, jitter]
+    trial: type[Trial] = Trial
+    loading: Sequence[Settings] = (LOAD_IMAGE, LOAD_MASK)
 
-    if stored:
-        outcome = _follow(stored, layout, by_rule)
-    else:
-        race = Race(data, preset, proposer.candidates(), augment, options.steps, device)
-        outcome = race.run(layout, by_rule)
-    recipe, augmentation, trials_choice = outcome
-    network, flip = recipe.network(preset), augmentation.flip
-    area = sum(recipe.area(sample.size) for sample in splits.samples)
-    least, most = network.steps
-    limits = min(max(least, STEPS_PER_CLASS * len(data.classes)), most), most
-    steps = choose_steps(options.steps, area / recipe.batch_pixels(on_gpu), limits, on_gpu)
-    # In one process, a cached crop costs less than passing it between two.
-    depth = 4 if data.photo_coding.low else 1
-    is_cached = area * (data.photo_coding.channels * depth + 1) < CACHE_BYTES
-    workers = WORKERS * (on_gpu or not is_cached)
-    random_steps = augment(recipe, augmentation.max_degrees, flip=flip, **augmentation.swap)
-    model = recipe.model(network, len(data.classes))
-    model['test_cfg'] |= augmentation.swap
-    settings = (
-        _pipelines(recipe, random_steps, flip)
-        | loaders(data, options.data, splits, recipe.batch_size(on_gpu), workers)
-        | model_settings(model)
-        | dict(optim_wrapper=network.optimiser())
-        | run_settings(data, splits, steps)
-    )
-    settings['plan_recipe'] = dict(
-        recipe._asdict(),
-        preset=options.preset,
-        max_degrees=augmentation.max_degrees,
-        # A later plan has only the rules to tell it which labels to swap.
-        flip=flip and augmentation.mirror_labels == by_rule.mirror_labels,
-    )
-    choices = [
-        *data_choices(data, splits),
-        trials_choice,
-        *proposer.choices(recipe, None if recipe == safe else f'{trials_choice.value}.'),
-        network.choice,
-        aim_choice,
-        augmentation.rotation,
-        augmentation.mirroring(data.classes),
-        jitter_choice,
-        steps.choice,
-    ]
-    return Plan(settings, choices)
+    def __init__(
+        self,
+        data: Data,
+        options: PlanOptions,
+        device: torch.device,
+        budget: Budget,
+        model_labels: Path | None = None,
+    ) -> None:
+        self.data, self.options, self.device, self.budget = data, options, device, budget
+        self.preset, self.splits = PRESETS[options.preset], choose_splits(data)
+        if model_labels:
+            self.splits.train['model_labels'] = str(model_labels.resolve())
+        self.layout, self.excerpts = read_masks(data, self.splits.samples)
+        self.proposer = Proposer(self.splits.samples, self.excerpts, self.layout.sided_classes())
+        self.aim, self.aim_choice = _choose_rare_classes(data, self.splits.samples)
+        self.jitter, self.jitter_choice = _choose_jitter(data, model_labels is not None)
+
+    def plan(self, stored: Mapping[str, object] | None = None) -> Plan:
+        """`stored` is an earlier plan's `plan_recipe`, to follow in place of trials."""
+        by_rule, candidates = self._safe_augmentation(), self.candidates()
+        if stored:
+            outcome = _follow(stored, self.layout, by_rule)
+        else:
+            race = Race(
+                self.data, self.preset, candidates, self.trial, self._learner, self.options.steps
+            )
+            outcome = race.run(self.layout, by_rule, self.device)
+        recipe, augmentation, trials_choice = outcome
+        network = recipe.network(self.preset)
+        area = sum(recipe.area(sample.size) for sample in self.splits.samples)
+        steps_per_pass, limits = area / recipe.batch_pixels(self.budget), self._limits(network)
+        steps = choose_steps(self.options.steps, steps_per_pass, limits, self.budget)
+        settings = self._settings(recipe, augmentation, steps, area)
+        settings['plan_recipe'] = dict(
+            recipe._asdict(),
+            preset=self.options.preset,
+            max_degrees=augmentation.max_degrees,
+            # A later plan has only the rules to tell it which labels to swap.
+            flip=augmentation.flip and augmentation.mirror_labels == by_rule.mirror_labels,
+        )
+        is_safe = recipe == candidates[0].recipe
+        choices = [
+            *data_choices(self.data, self.splits),
+            trials_choice,
+            *self._recipe_choices(recipe, None if is_safe else f'{trials_choice.value}.'),
+            network.choice,
+            self.aim_choice,
+            augmentation.rotation,
+            augmentation.mirroring(self.data.classes),
+            self.jitter_choice,
+            steps.choice,
+        ]
+        return Plan(settings, choices)
+
+    def candidates(self) -> list[Candidate]:
+        """The first is the one that is safe without trials."""
+        return self.proposer.candidates()
+
+    def _recipe_choices(self, recipe: Recipe, reason: str | None) -> list[Choice]:
+        return self.proposer.choices(recipe, reason)
+
+    def _safe_augmentation(self) -> Augmentation:
+        is_free = self.proposer.safe().is_thin and not outlines_line_up(self.excerpts)
+        reason = 'The shapes are thin or tiny, and run in all directions.'
+        return safe_augmentation(self.layout, reason if is_free else None)
+
+    def _limits(self, network: Network) -> tuple[int, int]:
+        """The least and the most steps on a CPU."""
+        least, most = network.steps
+        return min(max(least, STEPS_PER_CLASS * len(self.data.classes)), most), most
+
+    def _learner(self, recipe: Recipe, **turns: object) -> Learner:
+        network = recipe.network(self.preset)
+        crop = self.aim | recipe.crop_options | dict(max_degrees=SLIGHT_TURN, flip=False) | turns
+        return Learner(
+            recipe.model(network, len(self.data.classes)),
+            network.optimiser(),
+            [crop, self.jitter, PACK],
+            recipe.batch_size(self.budget),
+        )
+
+    def _settings(
+        self, recipe: Recipe, augmentation: Augmentation, steps: Steps, area: float
+    ) -> Settings:
+        flip, swap, coding = augmentation.flip, augmentation.swap, self.data.photo_coding
+        learner = self._learner(recipe, max_degrees=augmentation.max_degrees, flip=flip, **swap)
+        learner.model['test_cfg'] |= swap
+        # In one process, a cached crop costs less than passing it between two.
+        is_cached = area * (coding.channels * (4 if coding.low else 1) + 1) < CACHE_BYTES
+        workers = WORKERS * (self.budget.has_workers or not is_cached)
+        cached = dict(type='CacheSteps', transforms=[*self.loading, *recipe.resize])
+        flips = [dict(type='RandomFlip', prob=prob) for prob in (0.0, 1.0)[: 1 + flip]]
+        views = dict(type='TestTimeAug', transforms=[flips, [LOAD_MASK], [PACK]])
+        return (
+            dict(
+                train_pipeline=[cached, *learner.random_steps],
+                test_pipeline=[LOAD_IMAGE, *recipe.resize, LOAD_MASK, PACK],
+                tta_pipeline=[LOAD_IMAGE, *recipe.resize, views],
+            )
+            | loaders(self.data, self.options.data, self.splits, learner.batch_size, workers)
+            | model_settings(learner.model)
+            | dict(optim_wrapper=learner.optimiser)
+            | run_settings(self.data, self.splits, steps)
+        )
 
 
 def _follow(stored: Mapping[str, object], layout: Layout, safe: Augmentation) -> Outcome:
@@ -127,17 +173,6 @@ def _follow(stored: Mapping[str, object], layout: Layout, safe: Augmentation) ->
         safe = safe.unmirrored(reason)
     choice = Choice('Trials', 'None, so the earlier plan is followed', 'The weights depend on it.')
     return Outcome(Recipe.from_stored(stored), safe, choice)
-
-
-def _pipelines(recipe: Recipe, random_steps: list[Settings], flip: bool) -> Settings:
-    flips = [dict(type='RandomFlip', prob=prob) for prob in (0.0, 1.0)[: 1 + flip]]
-    views = dict(type='TestTimeAug', transforms=[flips, [LOAD_MASK], [PACK]])
-    cached = dict(type='CacheSteps', transforms=[LOAD_IMAGE, LOAD_MASK, *recipe.resize])
-    return dict(
-        train_pipeline=[cached, *random_steps, PACK],
-        test_pipeline=[LOAD_IMAGE, *recipe.resize, LOAD_MASK, PACK],
-        tta_pipeline=[LOAD_IMAGE, *recipe.resize, views],
-    )
 
 
 def _choose_jitter(data: Data, is_distilled: bool) -> tuple[Settings, Choice]:

@@ -201,12 +201,12 @@ def outlines_line_up(excerpts: Iterable[Excerpt]) -> bool:
     return any(abs(np.mean(each)) > LINED_UP for each in doubled.values())
 
 
-def safe_augmentation(layout: Layout, has_no_direction: bool) -> Augmentation:
-    """With no trial to show more, only thin shapes that run in all directions are turned freely."""
+def safe_augmentation(layout: Layout, reason_to_turn: str | None) -> Augmentation:
+    """With no trial to show more, images are turned freely only if there is a reason to."""
     if placed := layout.placed_classes():
         rotation = SLIGHT_TURN, f'These classes have a place or a direction: {first_few(placed)}.'
-    elif has_no_direction:
-        rotation = ANY_ANGLE, 'The shapes are thin or tiny, and run in all directions.'
+    elif reason_to_turn:
+        rotation = ANY_ANGLE, reason_to_turn
     else:
         rotation = SLIGHT_TURN, 'The images may have an up and a down.'
     if (pairs := named_pairs(layout.names)) is None:

@@ -15,7 +15,7 @@ from mmpca.cli import main
 from mmpca.planning.options import PlanOptions
 from mmpca.planning.plan import Plan
 from mmpca.planning.planner import make_plan
-from mmpca.planning.schedule import choose_steps
+from mmpca.planning.schedule import CPU, GPU, choose_steps
 from mmpca.utils.choices import Choice, choices_of
 
 
@@ -153,9 +153,9 @@ def test_accurate_is_the_larger_network(masks, tmp_path):
 
 
 def test_steps_grow_with_the_data_and_on_a_gpu():
-    small, large, huge = (choose_steps(None, n, (3000, 5000), False)[0] for n in (1, 400, 10**6))
+    small, large, huge = (choose_steps(None, n, (3000, 5000), CPU)[0] for n in (1, 400, 10**6))
     assert (small, large, huge) == (3000, 4000, 5000)
-    assert choose_steps(None, 1, (3000, 5000), True)[0] > huge
+    assert choose_steps(None, 1, (3000, 5000), GPU)[0] > huge
 
 
 @given(st.text(), st.text())

@@ -18,7 +18,7 @@ def augmentation(masks, names):
     layout = Layout(names)
     for mask in masks:
         layout.add(mask)
-    return safe_augmentation(layout, has_no_direction=True)
+    return safe_augmentation(layout, 'They run in all directions.')
 
 
 @pytest.mark.parametrize(
@@ -74,6 +74,6 @@ def test_lines_have_a_direction_only_if_they_agree():
 def test_real_car_parts_pair_up_and_are_sided_without_their_names():
     data = mmpca.read_data(real_data('carparts'))
     layout, _ = read_masks(data, data.train)
-    labels = safe_augmentation(layout, False).mirror_labels
+    labels = safe_augmentation(layout, None).mirror_labels
     assert data.classes[labels[data.classes.index('left_mirror')]] == 'right_mirror'
     assert 'front_left_door' in layout.sided_classes()

@@ -11,7 +11,7 @@ from planning_support import discs, write_set
 from support import save
 
 from mmpca import InputError
-from mmpca.planning import presets, trials
+from mmpca.planning import presets, trial, trials
 from mmpca.planning.options import PlanOptions
 from mmpca.planning.planner import make_plan
 from mmpca.planning.trials import Standing
@@ -21,7 +21,8 @@ STEPS = 360
 
 def tiny(needs):
     backbone = dict(type='TimmBackbone', name='test_resnet', out_indices=(0, 1))
-    changes = dict(in_channels=[32, 32], channels=16, lr=5e-3, lr_mult={}, steps=(STEPS, STEPS))
+    changes = dict(in_channels=[32, 32], channels=16, lr=5e-3, steps=(STEPS, STEPS))
+    changes['lr_mult'] = {'decode_head': 1}
     return dataclasses.replace(presets.fast(needs), backbone=backbone, **changes)
 
 
@@ -55,8 +56,8 @@ def striped_set(root, second_label):
 def test_trials_repeat_and_never_open_a_test_image(tmp_path, monkeypatch):
     root = write_set(tmp_path / 'data', discs(12, (64, 64), 5, number=3), 'train')
     write_set(root, discs(2, (64, 64), 9), 'test')
-    opened, load = [], trials.loaded
-    monkeypatch.setattr(trials, 'loaded', lambda d, s, p: opened.extend(s) or load(d, s, p))
+    opened, load = [], trial.loaded
+    monkeypatch.setattr(trial, 'loaded', lambda d, s, p: opened.extend(s) or load(d, s, p))
     states = torch.get_rng_state(), np.random.get_state()[1].tolist()
     first, crop, choices = plan(root, 180)
     assert torch.equal(states[0], torch.get_rng_state())
@@ -114,3 +115,12 @@ def test_a_rival_must_be_better_beyond_noise_or_as_good_and_faster(overlaps, det
         return Standing(trials.ImageCounts(np.c_[overlaps], np.full((4, 1), 100)), detail, cost)
 
     assert standing(overlaps, detail, cost).displaces(standing([80] * 4, 0.9, 1)) == wins
+
+
+def test_a_model_of_objects_is_planned_by_how_its_trials_separate_them(tmp_path):
+    root = write_set(tmp_path / 'data', discs(12, (64, 64), 6, number=3))
+    made = make_plan(root, PlanOptions(instances=True), 'cpu')
+    [choice] = (each for each in made.choices if each.topic == 'Trials')
+    assert choice.value.endswith('won') and 'ObjectAccuracy' in choice.reason
+    scores = dict(re.findall(r'(native[a-z ]*) (0\.\d+)', choice.reason))
+    assert len(scores) == 2 and max(map(float, scores.values())) > 0.2
