@@ -52,6 +52,8 @@ class TimmBackbone(BaseModule):
         out_indices: Which feature maps to return, finest first.
         in_channels: Channels of the input. The pretrained first layer is adapted to them.
         norm_eval: Keep batch norm's pretrained statistics while training.
+        frozen_stages: The layers up to this feature map do not learn. -1 freezes none.
+        widen: False leaves out the 1×1 convolution that widens a MobileNet's last feature map.
         init_cfg: `dict(type='Pretrained', checkpoint=...)`, with `hf://timm/NAME.TAG` or a file
             of the whole timm model's weights. None leaves the weights random.
         **options: Numbers, truth values and lists of them for `timm.create_model`, such as
@@ -74,18 +76,23 @@ class TimmBackbone(BaseModule):
         in_channels: int = 3,
         norm_eval: bool = False,
         init_cfg: dict[str, Any] | None = None,
+        frozen_stages: int = -1,
+        widen: bool = True,
         **options: Any,
     ) -> None:
         super().__init__(init_cfg)
         _check_name(name)
         _check_options(options)
         self.name = name
-        self.norm_eval = norm_eval
+        self.norm_eval, self.frozen_stages, self.widen = norm_eval, frozen_stages, widen
         self._options = dict(options, out_indices=tuple(out_indices), in_chans=in_channels)
         self.features = self._create()
         self.channels: list[int] = self.features.feature_info.channels()
         self.strides: list[int] = self.features.feature_info.reduction()
         self.register_buffer('renormalisation', None)
+        for module in self._frozen_modules():
+            for parameter in module.parameters(recurse=False):
+                parameter.requires_grad = False
 
     def forward(self, images: torch.Tensor) -> tuple[torch.Tensor, ...]:
         if self.renormalisation is not None:
@@ -127,10 +134,26 @@ class TimmBackbone(BaseModule):
 
     def train(self, mode: bool = True) -> 'TimmBackbone':
         super().train(mode)
-        for module in self.modules():
-            if self.norm_eval and isinstance(module, _BatchNorm):
+        for module in self.modules() if self.norm_eval else self._frozen_modules():
+            if isinstance(module, _BatchNorm):
                 module.training = False
         return self
+
+    def _frozen_modules(self) -> list[nn.Module]:
+        """timm registers a model's layers in the order in which they run."""
+        if self.frozen_stages < 0:
+            return []
+        model = getattr(self.features, 'model', self.features)
+        modules = list(model.named_modules())
+        last = [f'{info["module"]}.' for info in self.features.feature_info.info][
+            : self.frozen_stages + 1
+        ]
+        places = [n for n, (name, _) in enumerate(modules) if f'{name}.'.startswith(last[-1])]
+        if not places:
+            raise InputError(
+                f'timm does not say where the stages of {self.name} end: remove frozen_stages.'
+            )
+        return [module for _, module in modules[: places[-1] + 1]]
 
     def init_weights(self) -> None:
         # The base class would call timm's own `init_weights`, and load keys that timm renames.
@@ -177,9 +200,26 @@ class TimmBackbone(BaseModule):
                 f'timm cannot build {self.name} with {self._options} ({error}): correct the '
                 "backbone's out_indices or options."
             ) from error
+        if not self.widen:
+            _remove_widening(features)
         if hasattr(features.model, 'forward_intermediates'):
             return features
         return timm.create_model(self.name, **arguments)
+
+
+def _remove_widening(features: Any) -> None:
+    from timm.models._efficientnet_blocks import ConvBnAct
+
+    stages = getattr(features.model, 'blocks', [None])
+    is_last = max(features.out_indices) == len(features.feature_info.info) - 1
+    if not (
+        is_last
+        and isinstance(stages[-1], nn.Sequential)
+        and [*map(type, stages[-1])] == [ConvBnAct]
+    ):
+        raise InputError('widen=False is for the last feature map of a MobileNet: remove it.')
+    features.feature_info.info[-1]['num_chs'] = stages[-1][0].conv.in_channels
+    stages[-1] = nn.Sequential()
 
 
 def fold_timm_blocks(network: nn.Module) -> None:

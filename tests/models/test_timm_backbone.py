@@ -94,6 +94,24 @@ def test_norm_eval_keeps_the_statistics():
     torch.testing.assert_close(backbone.state_dict(), before)
 
 
+@pytest.mark.parametrize('name', [MOBILENET, 'resnet10t', 'test_convnext'])
+def test_frozen_stages_keep_their_feature_maps_and_later_ones_learn(name):
+    backbone, images = TimmBackbone(name, (1, 2), frozen_stages=1), torch.randn(2, 3, 64, 64)
+    before = backbone.eval()(images)
+    frozen, later = backbone.train()(images)
+    assert later.requires_grad and not frozen.requires_grad
+    assert torch.equal(backbone.eval()(images)[0], before[0])
+
+
+def test_a_mobilenet_can_end_before_its_widening_layer():
+    backbone = TimmBackbone(MOBILENET, (3, 4), widen=False)
+    levels = backbone(torch.randn(2, 3, 64, 64))
+    assert [level.shape[1] for level in levels] == backbone.channels == [96, 128]
+    for name, indices in (MOBILENET, (2, 3)), ('resnet10t', (3, 4)):
+        with pytest.raises(InputError, match='widen'):
+            TimmBackbone(name, indices, widen=False)
+
+
 def test_pretrained_weights_get_their_own_normalisation_also_from_a_checkpoint():
     def built(tag, **normalisation):
         source = tag and dict(type='Pretrained', checkpoint=f'hf://timm/{MOBILENET}.{tag}')
