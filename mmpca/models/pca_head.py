@@ -41,6 +41,7 @@ class PCADecodeHead(GridHead):
         attention: Put self-attention on the last feature map (PCA-UNet-ATT).
         alpha: The foreground's logit is `alpha · (score − 0.5)`.
         grid: Have a separate PCA for each of `grid`×`grid` patches, stretched over the image.
+        top_down_channels: Merge the maps after the second from coarse to fine, at this width.
         **kwargs: `feature_stride`, if it does not follow from the sizes; `channels`, the width of
             the fusion; and `in_index`, `loss_decode` and the other options of any MMSeg head.
 
@@ -60,6 +61,7 @@ class PCADecodeHead(GridHead):
         attention: bool = False,
         alpha: float = 10.0,
         grid: int | None = None,
+        top_down_channels: int | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(in_channels, num_classes, **kwargs)
@@ -69,7 +71,9 @@ class PCADecodeHead(GridHead):
         num_components = usual_components if num_components is None else num_components
         self.alpha = alpha
         self.attention = ResidualSelfAttention(widths[-1]) if attention else nn.Identity()
-        self.fusion = LevelFusion(widths, self.channels, self.norm_cfg) if fused else None
+        self.fusion = None
+        if fused:
+            self.fusion = LevelFusion(widths, self.channels, self.norm_cfg, top_down_channels)
         self.basis = HeadBasis(patch_size, num_components, basis_file, grid)
         self._predict_shapes(1 if num_classes == 2 else num_classes)
 

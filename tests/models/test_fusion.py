@@ -24,16 +24,18 @@ def fused_head(count, **options):
 
 @pytest.mark.parametrize('strides', [(4, 8, 16, 32), (4, 8, 14), (16, 16), (8,)])
 @pytest.mark.parametrize('size', [(133, 217), (5, 7)])
-def test_any_pyramid_and_size_give_logits_of_that_size(strides, size):
-    head = fused_head(len(strides)).eval()
+@pytest.mark.parametrize('top_down', [None, 6])
+def test_any_pyramid_and_size_give_logits_of_that_size(strides, size, top_down):
+    head = fused_head(len(strides), top_down_channels=top_down).eval()
     assert head(pyramid(shapes(1, size)[0], strides), size).shape == (1, 2, *size)
     assert head.basis.components.shape == (16, 64)
 
 
 @pytest.mark.parametrize('level', range(4))
-def test_each_level_acts_where_it_lies_in_the_image(level):
-    strides, size, (y, x) = (4, 8, 14, 32), (333, 301), (270, 100)
-    head = fused_head(4).eval()
+@pytest.mark.parametrize('top_down', [None, 2])
+def test_each_level_acts_where_it_lies_in_the_image(level, top_down):
+    strides, size, (y, x) = (4, 8, 14, 32), (433, 301), (270, 100)
+    head = fused_head(4, top_down_channels=top_down).eval()
     for parameter in head.parameters():
         torch.nn.init.uniform_(parameter, 0.5, 0.6)
     features = [torch.zeros(1, 1, *(math.ceil(side / s) for side in size)) for s in strides]
