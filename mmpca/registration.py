@@ -17,7 +17,7 @@ MODULES = {
             'detection.crop_dataset',
         ],
         'DATA_SAMPLERS': ['denoising.dataset'],
-        'HOOKS': ['training.hooks', 'training.closed_form_hook'],
+        'HOOKS': ['training.hooks'],
         'METRICS': ['evaluation', 'evaluation.object_metric'],
         'MODELS': ['models'],
         'OPTIM_WRAPPER_CONSTRUCTORS': ['training.optim'],

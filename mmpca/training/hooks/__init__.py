@@ -6,6 +6,7 @@ from mmseg.registry import HOOKS
 from . import (  # noqa: F401
     basis_fit,
     best_weights,
+    closed_form,
     divergence,
     guard,
     keep_classes,

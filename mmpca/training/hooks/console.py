@@ -12,8 +12,8 @@ from mmengine.logging import MMLogger
 from mmengine.runner import Runner
 
 from ...utils.progress import Bar, progress_bar
-from ..closed_form_hook import FIT_NOTE
 from ..result import Evaluation, result_of
+from .closed_form import FIT_NOTE
 
 # Where a bar cannot be redrawn, as in a file, this many lines stand in for it.
 LINES = 10

@@ -24,10 +24,10 @@ from ...visualization.pages import command_line, explain_command
 from ...visualization.report import Curve, Report
 from ...visualization.scenes import PAGE_BYTES, Scene, cards_of
 from ...visualization.suspects import LabelCheck, SuspectList
-from ..closed_form_hook import FIT_NOTE
 from ..examples import predict_again
 from ..result import Evaluation, RunResult, result_of, score_final_weights
 from ..runner_parts import bare_model
+from .closed_form import FIT_NOTE
 
 WORST_IMAGES, SUSPECTS = 6, 4
 # The search for suspect annotations may take this share of the run's time, or else so many seconds.

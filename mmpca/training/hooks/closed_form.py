@@ -8,13 +8,13 @@ from mmengine.hooks import Hook
 from mmengine.runner import Runner
 from mmseg.registry import HOOKS
 
-from ..models import PCADecodeHead
-from ..models.gated_head import GatedPCAHead
-from ..utils.errors import InputError
-from ..utils.progress import progress
-from .closed_form import Fit, fit_head
-from .runner_parts import bare_model
-from .views import FeatureCache, views_of
+from ...models import PCADecodeHead
+from ...models.gated_head import GatedPCAHead
+from ...utils.errors import InputError
+from ...utils.progress import progress
+from ..closed_form import Fit, fit_head
+from ..runner_parts import bare_model
+from ..views import FeatureCache, views_of
 
 # In the message hub, for the console and the report.
 FIT_NOTE = 'closed_form_note'
