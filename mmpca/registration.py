@@ -4,6 +4,7 @@ A registry imports its modules at its first look-up, so an MMSeg config never lo
 """
 
 import importlib
+import sys
 from types import ModuleType
 
 import wrapt
@@ -50,12 +51,15 @@ SHAPE_MODELS = {
 }
 
 
-class _WithShapeModels(dict):
+class _WithLateModels(dict):
     """A registry's classes by their names."""
 
     def __contains__(self, name: object) -> bool:
-        if isinstance(name, str) and name in SHAPE_MODELS:
-            importlib.import_module(f'{__package__}.{SHAPE_MODELS[name]}')
+        if isinstance(name, str) and not super().__contains__(name):
+            if name in SHAPE_MODELS:
+                importlib.import_module(f'{__package__}.{SHAPE_MODELS[name]}')
+            elif models := sys.modules.get('mmseg.models'):
+                getattr(models, name, None)  # it may be one of compat/late_imports.py
         return super().__contains__(name)
 
 
@@ -65,7 +69,7 @@ def _add_locations(library: ModuleType) -> None:
         registry._locations = [*registry._locations, *(f'{__package__}.{m}' for m in modules)]
         registry._imported = False
     if library.__name__ == 'mmseg.registry':
-        library.MODELS._module_dict = _WithShapeModels(library.MODELS._module_dict)
+        library.MODELS._module_dict = _WithLateModels(library.MODELS._module_dict)
 
 
 def _install_bridge(library: ModuleType) -> None:

@@ -12,7 +12,7 @@ import wrapt
 PATCHES = {
     'mmcv': ['ops'],
     'mmengine.runner': ['checkpoints', 'older_torch'],
-    'mmseg': ['mmseg_faults'],
+    'mmseg': ['late_imports', 'mmseg_faults'],
     'mmseg.models': ['own_heads', 'vit_weights'],
 }
 
