@@ -7,21 +7,24 @@ stopped and started again.
 import argparse
 import dataclasses
 import os
+import re
 import shutil
 import statistics
+import subprocess
+import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import reduce
 from itertools import chain
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
 import mmpca  # isort: skip  (MMSeg's models import only after it)
 import numpy as np
 import presets
 import torch
 import torch.nn.functional as F
+from huggingface_hub.constants import HF_HOME
 from mmengine.dataset import Compose
 from mmengine.registry import init_default_scope
 from PIL import Image
@@ -44,6 +47,7 @@ from mmpca.utils.tables import markdown_table
 
 SETS = ('horses', 'kvasir', 'carvana', 'camvid')
 UNET_STEPS, UNET_VALIDATED = 300, 10
+ROUNDS = 3
 # Every row scores the same test images, so their features must stay in the cache.
 features.CACHE_BYTES = 2**34
 
@@ -55,7 +59,7 @@ class Instant:
     """The preset's planned network, with the features of any of the data's images."""
 
     def __init__(self, data: Data, samples: list[Sample]) -> None:
-        plan = plan_instant(dataclasses.replace(data, samples=samples), {}, choose_device())
+        plan = plan_instant(dataclasses.replace(data, samples=samples), {})
         self.config, self.data = plan.config(), data
         self.model = build_model(self.config, None)
         self.model.init_weights()
@@ -111,8 +115,7 @@ def instant_row(data: Data, samples: list[Sample]) -> dict[str, object]:
     fit = fit_head(instant.head, instant.views(samples, training=True))
     seen = chain.from_iterable(instant.views(samples, training=True))
     methods = dict(instant=instant.logits, probe=linear_probe(seen, len(data.classes), fit.penalty))
-    scale = instant.config.train_pipeline[2].size
-    return instant.scores(methods, data.test) | dict(left_out=fit.score, scale=scale)
+    return instant.scores(methods, data.test) | dict(left_out=fit.score)
 
 
 def unet_row(root: Path, name: str, order: list[int], count: int) -> dict[str, Any]:
@@ -132,34 +135,60 @@ def unet_row(root: Path, name: str, order: list[int], count: int) -> dict[str, A
     )
 
 
-def timed_row(data: Data, samples: list[Sample], one_more: Sample) -> dict[str, float]:
-    """CPU-seconds from an empty cache. Planning includes building the network."""
+def write_folder(root: Path, labelled: list[Sample], unlabelled: Sequence[Sample] = ()) -> None:
+    for part in 'images', 'masks':
+        (root / part).mkdir(parents=True, exist_ok=True)
+    for sample in (*labelled, *unlabelled):
+        shutil.copy(sample.path, root / 'images')
+    for sample in labelled:
+        Image.fromarray(sample.stored_labels()).save(root / f'masks/{sample.path.stem}.png')
+
+
+def command_seconds(checkout: Path, samples: list[Sample]) -> dict[str, float]:
+    """CPU-seconds of `mmpca train` from an empty cache, and again with the last sample too."""
     row = {}
-    with tempfile.TemporaryDirectory() as cache, mock.patch.dict(os.environ, XDG_CACHE_HOME=cache):
-        for name, labelled in ('fit', samples), ('refit', [*samples, one_more]):
-            start = presets.clock()
-            instant = Instant(data, labelled)
-            planned = presets.clock()
-            fit_head(instant.head, instant.views(labelled, training=True))
-            row[f'{name}_seconds'] = round(presets.clock() - planned, 1)
-            row[f'{name}_planning_seconds'] = round(planned - start, 1)
+    with tempfile.TemporaryDirectory() as temporary:
+        root = Path(temporary, 'data')
+        changed = dict(PYTHONPATH=str(checkout), XDG_CACHE_HOME=temporary, HF_HOME=HF_HOME)
+        for name, labelled in ('fit', samples[:-1]), ('refit', samples):
+            write_folder(root, labelled)
+            (root / 'train.txt').write_text(''.join(f'{each.path.stem}\n' for each in labelled))
+            command = f'-X importtime -m mmpca train data --preset instant --work-dir {name}'
+            start = sum(os.times()[2:4])
+            done = subprocess.run(
+                [sys.executable, *command.split()],
+                cwd=temporary,
+                env=os.environ | changed | dict(OMP_NUM_THREADS='1'),
+                capture_output=True,
+                check=True,
+            )
+            row[name] = sum(os.times()[2:4]) - start
+            imports = sum(map(int, re.findall(rb'import time: +(\d+)', done.stderr))) / 1e6
+            row[f'{name}_less_imports'] = row[name] - imports
     return row
+
+
+def timed_row(samples: list[Sample], earlier: Path) -> dict[str, object]:
+    """This checkout and an earlier one in turn. Imports are timed by the clock, so be idle."""
+    checkouts = dict(now=Path(__file__).parents[1].absolute(), earlier=earlier.absolute())
+    rounds = [{n: command_seconds(c, samples) for n, c in checkouts.items()} for _ in range(ROUNDS)]
+    seconds = {}
+    for part in rounds[0]['now']:
+        now, then = (statistics.median(each[name][part] for each in rounds) for name in checkouts)
+        seconds[part] = dict(now=round(now, 1), earlier=round(then, 1), ratio=round(now / then, 2))
+        print(f'{part}: {now:.1f} CPU-seconds against {then:.1f}, a ratio of {now / then:.2f}')
+    return dict(seconds=seconds)
 
 
 def taught_row(data: Data, samples: list[Sample]) -> dict[str, Any]:
     """`instant` and then `--teacher`, on a copy in which the other training images have no mask."""
     with tempfile.TemporaryDirectory() as temporary:
         root, work = Path(temporary, 'data'), Path(temporary)
-        for part in 'images', 'masks':
-            (root / part).mkdir(parents=True)
-        for sample in data.train + data.test:
-            shutil.copy(sample.path, root / 'images')
-        for sample in samples + data.test:
-            Image.fromarray(sample.stored_labels()).save(root / f'masks/{sample.path.stem}.png')
+        write_folder(root, samples + data.test, data.train)
         (root / 'test.txt').write_text(''.join(f'{each.path.stem}\n' for each in data.test))
         options: dict[str, Any] = dict(partly_labelled=True)
         few = mmpca.read_data(root, **options)
-        config = plan_instant(few, options, choose_device()).config()
+        config = plan_instant(few, options).config()
         config.update(test_cfg=None, test_dataloader=None, test_evaluator=None)
         presets.run(config, work / 'teacher')
         labels = label_with(str(work / 'teacher/model.safetensors'), few, work)
@@ -190,7 +219,7 @@ def main() -> None:
     add('--draws', type=int, default=3)
     add('--unet', action='store_true', help='also train U-Net on the same labels')
     add('--taught', action='store_true', help='also teach `fast` from them')
-    add('--timed', action='store_true', help='also time the fit, and a refit with one more label')
+    add('--earlier', type=Path, help='a checkout to time a fit against, and one with a label more')
     add('--results', type=Path, default=Path(__file__).with_suffix('.json'))
     options = parser.parse_args()
     init_default_scope('mmseg')
@@ -219,8 +248,9 @@ def main() -> None:
                     run(name, key, 'unet', unet_row, options.data, name, order, size)
                 if options.taught:
                     run(name, key, 'taught', taught_row, data, samples)
-                if options.timed:
-                    run(name, key, 'fit_seconds', timed_row, data, samples, data.train[order[size]])
+                if options.earlier:
+                    more = [*samples, data.train[order[size]]]
+                    run(name, key, 'seconds', timed_row, more, options.earlier)
     print(table(presets.read_results(options.results)))
 
 

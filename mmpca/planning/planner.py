@@ -56,7 +56,7 @@ def _plan_for(
     if options.preset == INSTANT:
         from .instant import plan_instant
 
-        return plan_instant(data, options.data, device, recipe)
+        return plan_instant(data, options.data)
     if options.instances:
         from .objects import plan_instances
 

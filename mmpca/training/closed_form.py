@@ -26,7 +26,7 @@ from ..utils.classes import default_names
 from ..utils.errors import InputError
 from .ridge import RidgeSums
 
-# In units of the features' variance. With one image there is nothing to choose by.
+# In units of the features' variance, rising. With one image there is nothing to choose by.
 PENALTIES, USUAL_PENALTY = (300, 1500, 7000, 30000), 7000
 SECOND_PENALTY = 30
 # The first so many images stay in memory, to be left out in turn. Fewer choose the penalty.
@@ -94,26 +94,19 @@ def fit_head(head: PCADecodeHead, images: Iterable[Image], names: Sequence[str] 
     def score(pairs: Iterable[Pairs]) -> float | None:
         return ClassScores.from_pairs(names, list(chain(*pairs)), head.ignore_index).class_iou
 
-    def left_out(example: Example, penalties: Sequence[int]) -> list[list[torch.Tensor]]:
-        others = total.plus(example.sums, -1) if count > 1 else total
-        layers = [others.solve(unit * penalty) for penalty in penalties]
-        return [[_coefficients(head, view, layer) for view in example.views] for layer in layers]
+    def left_out(example: Example, penalty: int) -> list[torch.Tensor]:
+        layer = total.solve(unit * penalty, example.sums if count > 1 else None)
+        return [_coefficients(head, view, layer) for view in example.views]
 
-    penalty, known = USUAL_PENALTY, []
-    if count > 1:
-        trials = [left_out(example, PENALTIES) for example in kept[:CHOOSING_IMAGES]]
-        scores = [
-            score(
-                _gathered(
-                    [_pairs(head, e.views[0], t[n][0]) for e, t in zip(kept, trials, strict=False)]
-                )
-            )
-            or 0
-            for n in range(len(PENALTIES))
-        ]
-        best = int(np.argmax(scores))
-        penalty, known = PENALTIES[best], [each[best] for each in trials]
-    results = known + [left_out(example, [penalty])[0] for example in kept[len(known) :]]
+    penalty, known, best = USUAL_PENALTY, [], -1.0
+    for tried in PENALTIES if count > 1 else ():
+        trial = [left_out(example, tried) for example in kept[:CHOOSING_IMAGES]]
+        pairs = [_pairs(head, e.views[0], each[0]) for e, each in zip(kept, trial, strict=False)]
+        if (found := score(_gathered(pairs)) or 0) < best:
+            break  # past the peak
+        if found > best:
+            penalty, known, best = tried, trial, found
+    results = known + [left_out(example, penalty) for example in kept[len(known) :]]
     _set(head.conv_seg, total.solve(unit * penalty))
     firsts = [each[0] for each in results]
     if isinstance(head, RefinedPCAHead):
@@ -169,7 +162,7 @@ def _fit_refinement(
     _set(head.refine, total.solve(SECOND_PENALTY))
     refined = []
     for example, coefficients, own in zip(examples, results, parts, strict=True):
-        layer = (total.plus(own, -1) if can_leave_out else total).solve(SECOND_PENALTY)
+        layer = total.solve(SECOND_PENALTY, own if can_leave_out else None)
         rows = context(example.views[0], coefficients[0])
         refined.append(F.linear(rows, *(part.to(rows) for part in layer)).movedim(-1, 1))
     return refined

@@ -35,7 +35,7 @@ def tiny_preset():
         pytest.MonkeyPatch.context() as patch,
         contextlib.redirect_stdout(io.StringIO()) as console,
     ):
-        for name, value in dict(DINOV2=TINY_VIT, LAYERS=(0, 1), SCALES=(112, 140)).items():
+        for name, value in dict(DINOV2=TINY_VIT, LAYERS=(0, 1), LONG_SIDE=140).items():
             patch.setattr(instant, name, value)
         patch.setattr('mmpca.training.closed_form.PENALTIES', (10, 300))
         yield console
@@ -75,7 +75,7 @@ def test_the_other_commands_work_on_it(run, capsys):
     assert (mmpca.load('model.onnx')(image) == labels).mean() > 0.998
 
 
-def test_the_trial_of_scales_and_the_fit_both_use_the_fast_precision(run, monkeypatch):
+def test_the_fit_uses_the_fast_precision(run, monkeypatch):
     used = set()
     monkeypatch.setattr('mmpca.utils.precision.best_dtype', lambda device: torch.bfloat16)
     monkeypatch.setattr('mmpca.training.views.dtype_of', lambda model: used.add(dtype_of(model)))

@@ -54,6 +54,14 @@ def test_running_sums_give_scikit_learns_ridge(seed, penalty, cut):
     np.testing.assert_allclose(bias, expected.intercept_, atol=1e-3)
 
 
+def test_wide_sums_can_leave_a_part_out():
+    torch.manual_seed(0)
+    inputs, targets = torch.randn(900, 300), torch.randn(900, 2)
+    whole, part = (RidgeSums.of(inputs[:n], targets[:n], torch.ones(n)) for n in (900, 200))
+    weight, _ = whole.solve(5, without=part)
+    np.testing.assert_allclose(weight, Ridge(5).fit(inputs[200:], targets[200:]).coef_, atol=1e-4)
+
+
 def test_the_score_is_that_of_fitting_again_without_each_image(monkeypatch):
     monkeypatch.setattr(closed_form, 'PENALTIES', (30,))
     data, masks = list(images(shapes(5))), []

@@ -71,7 +71,8 @@ class ReportHook(Hook):
         if evaluation := result.evaluation:
             report.split, report.headline = evaluation.split, evaluation.headline
             report.scores = _other_scores(evaluation)
-            if report.choices and evaluation.beats_chance:
+            # With no steps, the search would take as long as the fit, which names its worst image.
+            if report.choices and evaluation.beats_chance and result.steps != 0:
                 seconds = max(CHECK_SHARE * (time.monotonic() - self._start), CHECK_SECONDS)
                 report.suspects = _suspects(runner, result, seconds)
             if findings := evaluation.findings:
