@@ -73,10 +73,18 @@ def plain_size(size: Sequence[Any]) -> tuple[int, int]:
 def _cover(features: torch.Tensor, rows: int, columns: int) -> torch.Tensor:
     height, width = plain_size(features.shape)
     below, right = torch.sym_max(rows - height, 0), torch.sym_max(columns - width, 0)
-    # An exported graph always pads, because another image size may need it.
-    if any(isinstance(cells, torch.SymInt) or cells for cells in (below, right)):
+    if not (_is_zero(below) and _is_zero(right)):
         features = _extend(features, below, right)
     return features.narrow(2, 0, rows).narrow(3, 0, columns)
+
+
+def _is_zero(cells: int | torch.SymInt) -> bool:
+    """For an exporter's symbol: at every image size. An idle padding would split int8 layers."""
+    if not isinstance(cells, torch.SymInt):
+        return not cells
+    from torch.fx.experimental.symbolic_shapes import statically_known_true
+
+    return statically_known_true(cells == 0)
 
 
 def _extend(features: torch.Tensor, below: Any, right: Any) -> torch.Tensor:
