@@ -108,7 +108,7 @@ def exported(model: Path, data: str, image: np.ndarray, earlier: Path | None, fo
     read = mmpca.read_data(data)
     predictors = {'PyTorch': mmpca.load(model, 'cpu')}
     predictors |= in_each_runtime(mmpca.load(model, 'cpu'), folder / 'model.onnx')
-    write_onnx(mmpca.load(model, 'cpu'), folder / 'int8.onnx', [each.path for each in read.train])
+    write_onnx(mmpca.load(model, 'cpu'), folder / 'int8.onnx', read)
     for name in RUNTIMES:
         predictors[f'{name}, int8'] = mmpca.load(folder / 'int8.onnx', runtime=name)  # type: ignore[arg-type]
     tasks: dict[str, Task] = {}

@@ -13,7 +13,7 @@ from .utils.errors import InputError
 __version__ = '0.3.0'
 __all__ = ['InputError', 'export', 'load', 'plan', 'read_data', 'test', 'train']
 _HOMES = {
-    'export': '.engine.export',
+    'export': '.api.exporting',
     'load': '.engine.predictor',
     'plan': '.api.planning',
     'read_data': '.datasets.reading',
@@ -23,11 +23,11 @@ _HOMES = {
 _PACKAGES = ('noise', 'shape')
 
 if TYPE_CHECKING:
+    from .api.exporting import export
     from .api.planning import plan
     from .api.testing import test
     from .api.training import train
     from .datasets.reading import read_data
-    from .engine.export import export
     from .engine.predictor import load
 
 

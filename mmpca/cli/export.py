@@ -14,8 +14,8 @@ def main(arguments: list[str]) -> None:
         '--int8',
         nargs='+',
         type=Path,
-        metavar='IMAGES',
-        help='quantise, with ranges from these training images or folders of them',
+        metavar='DATA',
+        help="quantise, with the training data's folder, or else with images or folders of them",
     )
     parser.add_argument(
         '--logits', action='store_true', help="also output each class's logits at the image's size"
@@ -24,7 +24,7 @@ def main(arguments: list[str]) -> None:
     model, checkpoint, others = split_model(options.words)
     refuse_more(others)
 
-    from ..engine.export import export
+    from ..api.exporting import export
 
     export(
         model,

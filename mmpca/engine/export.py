@@ -1,12 +1,11 @@
 """A segmentor as an ONNX file that does what `predict` does, for images of any size."""
 
-import importlib.util
 import logging
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -14,68 +13,30 @@ from mmseg.models import EncoderDecoder
 from torch import nn
 
 from ..datasets.images import read_pixels
+from ..datasets.samples import Data, Sample
+from ..datasets.splits import cover_classes
 from ..models import PCADecodeHead
 from ..models.inference import network_input, outputs_of, takes_rgb
-from ..utils.atomic import atomic_path
+from ..shape.masks import resize_labels
+from ..shape.patches import ceil_div
 from ..utils.config_parts import type_name
-from ..utils.errors import InputError, require_new_file, writing_to
-from .image_files import find_images
+from ..utils.errors import InputError
 from .inputs import middle_of
+from .int8_check import Example, LossOfIoU
 from .onnx_backend import open_in_onnxruntime
 from .onnx_file import NETWORK_INPUT, NETWORK_OUTPUT, describe
-from .predictor import Predictor, open_predictor
+from .predictor import Predictor
 from .torch_backend import TorchBackend
 
 # (N, H, W). No side is special, so that the exporter takes nothing about the sizes for granted.
 EXAMPLE_SHAPE, CHECK_SHAPES = (2, 171, 235), ((1, 128, 192), (3, 201, 97))
 MAX_RELATIVE_ERROR = 1e-2
 # For int8. Of a larger image, the middle serves.
-SAMPLE_IMAGES, SAMPLE_SIDE = 32, 768
-
-PathName = str | PathLike[str]
-
-
-def export(
-    model: PathName,
-    out: PathName = 'model.onnx',
-    *,
-    checkpoint: PathName | None = None,
-    int8: PathName | Sequence[PathName] | None = None,
-    logits: bool = False,
-    cfg_options: Mapping[str, object] | None = None,
-) -> Path:
-    """Write a model as an ONNX file, which `mmpca.load` and any ONNX runtime can run.
-
-    Args:
-        model: A model file, or a config.
-        out: The new file, which ends in `.onnx`.
-        checkpoint: The weights, if `model` is a config.
-        int8: Quantise, with ranges from these training images or folders of them.
-        logits: Give the file a second output, with the logits of all classes at the image's size.
-        cfg_options: Changes to the model's config, by their dotted keys.
-
-    Returns:
-        The path of the file.
-
-    Example:
-        >>> mmpca.export('work_dirs/my_data/model.safetensors', 'model.onnx')
-        PosixPath('model.onnx')
-    """
-    out = Path(out).expanduser()
-    require_new_file(out, '.onnx')
-    _require_packages()
-    places = [int8] if isinstance(int8, str | PathLike) else int8 or []
-    images = find_images(list(map(Path, places))) if places else []
-    predictor = open_predictor(model, checkpoint, 'cpu', cfg_options)
-    # Only a file that has passed its checks gets the name.
-    with writing_to(out), atomic_path(out) as partial:
-        notes = write_onnx(predictor, partial, images, logits)
-    print(f'Wrote {out}. Try it with: mmpca predict {out} IMAGES', *notes, sep='\n')
-    return out
+CALIBRATING_IMAGES, CHECKING_IMAGES, SAMPLE_SIDE = 16, 64, 768
 
 
 def write_onnx(
-    predictor: Predictor, path: Path, int8_images: Sequence[Path] = (), logits: bool = False
+    predictor: Predictor, path: Path, int8: Data | Sequence[Path] = (), logits: bool = False
 ) -> list[str]:
     """Write the model of `predictor`, which is on the CPU. Returns notes for the user."""
     import onnx
@@ -95,11 +56,13 @@ def write_onnx(
         notes.append(f'The file leaves out these steps, so apply them first: {names}.')
     backend.model.autocast_dtype = torch.float32
     _export_network(Network(backend.model).eval(), spec.coding.channels, path)
-    if int8_images:
+    if int8:
+        calibrating, checking = _examples(predictor, int8)
         with tempfile.TemporaryDirectory(dir=path.parent) as folder:
             exact = path.rename(Path(folder, 'float32.onnx'))
-            agreement = quantise(exact, path, _samples(predictor, int8_images), backend.decoder)
-        notes.append(f'Its int8 masks have an IoU of {agreement:.3f} with those in float32.')
+            network = open_in_onnxruntime(exact.read_bytes())
+            check = LossOfIoU(network, checking, backend.decoder, predictor.classes)
+            notes.append(quantise(exact, path, [each.image for each in calibrating], check))
     exported = onnx.load(path)
     # The exporter notes the source file behind each node, with its absolute path.
     functions = (node for each in exported.functions for node in each.node)
@@ -177,23 +140,30 @@ def _check(network: Network, channels: int, path: Path) -> None:
             )
 
 
-def _samples(predictor: Predictor, paths: Sequence[Path]) -> list[np.ndarray]:
-    """An evenly spread few, as the network's inputs."""
-    samples = []
-    for path in paths[:: len(paths) // SAMPLE_IMAGES + 1]:
-        pixels = read_pixels(path, predictor.coding.pages_of(path)[0])
-        image = middle_of(predictor.scaled_input(pixels, path), SAMPLE_SIDE)
-        swaps = image.shape[2] == 3 and not predictor.backend.takes_rgb
-        samples.append(np.ascontiguousarray(image[:, :, ::-1] if swaps else image, np.float32))
-    return samples
+def _examples(
+    predictor: Predictor, source: Data | Sequence[Path]
+) -> tuple[list[Example], list[Example]]:
+    """Those that set the ranges, and others that check the result. No test image is among them."""
 
+    def example(image: Sample | Path) -> Example:
+        if isinstance(image, Sample):
+            scaled = predictor.scaled_input(image.photo(), image.path)
+            labels = middle_of(resize_labels(image.labels(), scaled.shape[:2]), SAMPLE_SIDE).copy()
+        else:
+            pixels = read_pixels(image, predictor.coding.pages_of(image)[0])
+            scaled, labels = predictor.scaled_input(pixels, image), None
+        if scaled.shape[2] == 3 and not predictor.backend.takes_rgb:
+            scaled = scaled[:, :, ::-1]
+        return Example(middle_of(scaled, SAMPLE_SIDE).copy(), labels)
 
-def _require_packages() -> None:
-    if torch.__version__ < '2.9':
-        raise InputError(f'Exporting needs PyTorch 2.9 or later, not {torch.__version__}.')
-    for name in ('onnx', 'onnxscript', 'onnxruntime'):
-        if not importlib.util.find_spec(name):
-            raise InputError(f'Exporting needs {name}: pip install onnx onnxscript onnxruntime')
+    def spread(images: Sequence[Any], limit: int) -> list[Example]:
+        if isinstance(source, Data):
+            return [example(images[index]) for index in cover_classes(images, limit)]
+        return list(map(example, images[:: ceil_div(len(images), limit)]))
+
+    images, validation = (source.train, source.val) if isinstance(source, Data) else (source, [])
+    others = [*validation, *images[1::2]] or images
+    return spread(images[::2], CALIBRATING_IMAGES), spread(others, CHECKING_IMAGES)
 
 
 def _noise(shape: tuple[int, ...]) -> torch.Tensor:

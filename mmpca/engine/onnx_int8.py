@@ -1,46 +1,45 @@
-"""Quantising an exported network, and keeping the result only if it gives nearly the same masks."""
+"""Quantising an exported network, and keeping the result only if its accuracy holds."""
 
+import importlib.util
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..shape import iou
-from ..shape.scores import Decoder, Scores
 from ..utils.errors import InputError
-from .onnx_backend import open_in_onnxruntime
+from .int8_check import LossOfIoU
+from .onnx_backend import RUNTIMES, Network
 from .onnx_file import NETWORK_INPUT
 
-# The mean IoU between the int8 and the float32 masks that ends the search, and the least to keep.
-GOOD_AGREEMENT, LEAST_AGREEMENT = 0.97, 0.9
+MOST_LOST = 0.005
 OPERATORS = ['Conv', 'Add', 'Relu', 'MaxPool', 'Resize', 'Concat']
 
 
-def quantise(source: Path, target: Path, images: list[np.ndarray], decoder: Decoder) -> float:
-    """Write an int8 copy of the bare network, and return its agreement with float32.
+def quantise(source: Path, target: Path, images: list[np.ndarray], check: LossOfIoU) -> str:
+    """Write the fastest int8 copy of the bare network that passes the check. Returns a note.
 
-    `images` are at the network's scale. Every other one sets the ranges, and the rest check them.
+    `images` are at the network's scale, and set the ranges.
     """
-    checked = images[1::2] or images
-    expected, best = list(_masks(source, checked, decoder)), 0.0
+    basis, losses = f'by the masks of {len(check.examples)} images', []
+    if check.examples[0].labels is None:
+        basis = 'by an estimate, since the images came without masks'
     with tempfile.TemporaryDirectory() as folder:
-        for candidate in _candidates(source, Path(folder), images[::2]):
-            agreement = float(
-                np.mean(list(map(_agreement, _masks(candidate, checked, decoder), expected)))
-            )
-            if agreement > best:
-                best = agreement
+        for candidate in _candidates(source, Path(folder), images):
+            # The runtimes round differently, and the file may meet either.
+            losses.append(max(check.of(run(candidate.read_bytes())) for run in _runtimes()))
+            if losses[-1] <= MOST_LOST:
                 target.write_bytes(candidate.read_bytes())
-            if best >= GOOD_AGREEMENT:
-                break
-    if best < LEAST_AGREEMENT:
-        raise InputError(
-            f"In int8 this model's masks have an IoU of only {best:.3f} with its own in float32: "
-            'export it without --int8.'
-        )
-    return best
+                return f'In int8 it loses at most {max(losses[-1], 0):.4f} IoU, {basis}.'
+    raise InputError(
+        f'In int8 this model may lose {min(losses):.4f} IoU, {basis}, and the limit is '
+        f'{MOST_LOST}: give --int8 a data folder with more masks, or export it without --int8.'
+    )
+
+
+def _runtimes() -> list[Callable[[bytes], Network]]:
+    return [run for name, run in RUNTIMES.items() if importlib.util.find_spec(name)]
 
 
 def _candidates(source: Path, folder: Path, images: list[np.ndarray]) -> Iterator[Path]:
@@ -50,7 +49,7 @@ def _candidates(source: Path, folder: Path, images: list[np.ndarray]) -> Iterato
 
     class Images(quantization.CalibrationDataReader):
         def __init__(self) -> None:
-            self.feeds = ({NETWORK_INPUT: image[None]} for image in images)
+            self.feeds = ({NETWORK_INPUT: image[None].astype(np.float32)} for image in images)
 
         def get_next(self) -> dict[str, np.ndarray] | None:
             return next(self.feeds, None)
@@ -82,18 +81,3 @@ def _candidates(source: Path, folder: Path, images: list[np.ndarray]) -> Iterato
             **common,
         )
         yield candidate
-
-
-def _masks(path: Path, images: list[np.ndarray], decoder: Decoder) -> Iterator[np.ndarray]:
-    network = open_in_onnxruntime(path.read_bytes())
-    for image in images:
-        labels = Scores(network(image[None])[0], image.shape[:2], decoder).labels(image.shape[:2])
-        yield labels.view(bool) if decoder.shapes == 1 else labels
-
-
-def _agreement(found: np.ndarray, expected: np.ndarray) -> float:
-    """The foreground's IoU, or with many classes their IoUs pooled over the pixels."""
-    if expected.dtype == bool:
-        return iou(found, expected)
-    same = float(np.mean(found == expected))
-    return same / (2 - same)

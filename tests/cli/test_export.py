@@ -26,7 +26,9 @@ from mmpca.datasets.image_coding import ImageCoding
 from mmpca.datasets.images import read_photo
 from mmpca.engine import onnx_int8
 from mmpca.engine.export import write_onnx
+from mmpca.engine.int8_check import Example, LossOfIoU
 from mmpca.engine.loading import build_model
+from mmpca.engine.onnx_backend import open_in_onnxruntime
 from mmpca.engine.onnx_frame import add_frame
 from mmpca.engine.predictor import Predictor
 from mmpca.modelfile.checkpoint import Checkpoint
@@ -164,9 +166,10 @@ def test_the_frame_prepares_deep_images_and_resizes_as_predict_does(size, long_s
     np.testing.assert_allclose(found, expected, atol=0.3)
 
 
-def test_int8_is_kept_only_if_its_masks_agree(trained, shape_folder, capsys):
-    main(['export', trained.config, trained.checkpoint, '--int8', str(shape_folder / 'images')])
-    assert 'Its int8 masks have an IoU of 0.9' in capsys.readouterr().out
+@pytest.mark.parametrize(('part', 'basis'), [('', 'by the masks of'), ('images', 'an estimate')])
+def test_int8_is_checked_by_the_masks_if_there_are_any(trained, shape_folder, capsys, part, basis):
+    main(['export', trained.config, trained.checkpoint, '--int8', str(shape_folder / part)])
+    assert re.search(rf'loses at most 0.00\d+ IoU.*{basis}', capsys.readouterr().out)
     weights = onnx.load('model.onnx').graph.initializer
     assert sum(w.data_type == onnx.TensorProto.INT8 and len(w.dims) == 4 for w in weights) > 5
     assert {w.data_type for w in weights if 'conv_seg' in w.name} == {onnx.TensorProto.FLOAT}
@@ -174,18 +177,39 @@ def test_int8_is_kept_only_if_its_masks_agree(trained, shape_folder, capsys):
     assert (mmpca.load('model.onnx')(photo) == model(photo)).mean() > 0.98
 
 
-def test_an_int8_file_with_other_masks_is_refused(monkeypatch):
-    def network(name, operator):
+@pytest.mark.parametrize('has_masks', [True, False])
+def test_int8_that_thins_a_small_class_is_passed_over_or_refused(monkeypatch, has_masks):
+    def network(third_bias):
+        """Each channel of its input is a logit."""
         text = f"""<ir_version: 9, opset_import: ["": 18]>
-            net (float[n, c, h, w] scaled) => (float[n, c, h, w] scores) {{
-                scores = {operator}(scaled) }}"""
-        onnx.save(onnx.parser.parse_model(text), name)
-        return Path(name)
+            net (float[n, h, w, 3] scaled) => (float[n, 3, h, w] scores) {{
+                bias = Constant<value_floats=[0.0, 0.0, {third_bias}]>() sum = Add(scaled, bias)
+                scores = Transpose<perm=[0, 3, 1, 2]>(sum) }}"""
+        onnx.save(onnx.parser.parse_model(text), path := Path(f'{third_bias}.onnx'))
+        return path
 
-    exact, wrong = network('exact.onnx', 'Identity'), network('wrong.onnx', 'Neg')
-    monkeypatch.setattr(onnx_int8, '_candidates', lambda *_: [wrong])
-    with pytest.raises(InputError, match='without --int8'):
-        onnx_int8.quantise(exact, Path('int8.onnx'), [np.float32([[[1], [-1]]])], Decoder(1))
+    labels = np.zeros((200, 200), np.uint8)
+    labels[:100], labels[150, :20] = 1, 2
+    image = 20 * np.eye(3, dtype=np.float32)[labels]
+    image[150, 0, 2] = 10  # the only pixel of 40,000 that `thinning` gets wrong
+    exact, thinning, close = map(network, (0.0, -15.0, -1.0))
+    examples = [Example(image, labels if has_masks else None)] * 2
+    check = LossOfIoU(open_in_onnxruntime(exact.read_bytes()), examples, Decoder(3), 'abc')
+    monkeypatch.setattr(onnx_int8, '_candidates', lambda *_: [thinning, close, exact])
+    onnx_int8.quantise(exact, Path('int8.onnx'), [], check)
+    assert Path('int8.onnx').read_bytes() == close.read_bytes()
+    monkeypatch.setattr(onnx_int8, '_candidates', lambda *_: [thinning])
+    with pytest.raises(InputError, match=r'may lose 0.0167 IoU.*without --int8'):
+        onnx_int8.quantise(exact, Path('int8.onnx'), [], check)
+
+
+def test_int8_losses_and_gains_that_cancel_by_chance_do_not_pass():
+    labels = np.repeat(np.uint8([[0, 1]]), 50, 1)
+    logits = [np.linspace(-50, 49, 100)[None, :, None] + shift for shift in (-4.5, 5.5)]
+    examples = [Example(each, labels) for each in logits]
+    check = LossOfIoU(lambda x: x.transpose(0, 3, 1, 2), examples, Decoder(1), ['background', 'a'])
+    assert check.of(lambda x: x.transpose(0, 3, 1, 2)) == 0
+    assert check.of(lambda x: x.transpose(0, 3, 1, 2) + 1) > onnx_int8.MOST_LOST
 
 
 @pytest.mark.parametrize(
