@@ -60,7 +60,7 @@ def _plan_for(
     if options.preset == INSTANT:
         from .instant import plan_instant
 
-        return plan_instant(data, options.data, device, recipe)
+        return plan_instant(data, options.data)
     budget = budget or (CPU if device.type == 'cpu' else GPU)
     if options.instances:
         from .objects import ObjectPlanner
