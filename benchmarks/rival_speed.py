@@ -1,5 +1,6 @@
 """The speed of `fast` against YOLO26n-sem and U-Net, and of an exported model, on one thread.
 
+A model of objects is timed against YOLO26n-seg and Cellpose 3 instead.
 All that is compared is timed in turn, so the ratios hold even on a machine whose speed varies.
 """
 
@@ -19,13 +20,17 @@ from mmengine.config import Config
 from PIL import Image
 
 import mmpca
+from mmpca.api.model_data import scored_dataset
+from mmpca.benchmarking.batches import typical_image
 from mmpca.benchmarking.timing import time_in_turn
 from mmpca.engine.export import write_onnx
 from mmpca.engine.onnx_backend import RUNTIMES
 from mmpca.engine.predictor import Predictor
+from mmpca.modelfile.checkpoint import read_checkpoint
 from mmpca.planning.presets import PRESETS, RESNET
 from mmpca.planning.recipe import Recipe
 from mmpca.shape import iou
+from mmpca.utils.config_parts import has_object_head
 from mmpca.utils.precision import best_dtype
 from mmpca.utils.tables import markdown_table
 
@@ -46,6 +51,8 @@ for _ in sys.stdin:
 """
 
 Task = Callable[[], object]
+# By our network, the runtime, and whose task it is. Ours comes first.
+Race = dict[tuple[str, str, str], Task]
 
 
 def in_each_runtime(predictor: Predictor, path: Path) -> dict[str, Predictor]:
@@ -63,27 +70,26 @@ def untrained(model: dict, path: Path) -> dict[str, Predictor]:
     return {'PyTorch': Predictor(config, None, 'cpu'), **exported}
 
 
-def yolo(folder: Path, classes: int) -> dict[str, Task]:
-    """Its bare network, on an input that is ready."""
+def bare_network(rival: str, classes: int, python: Path, folder: Path) -> dict[str, Task]:
+    """In each runtime, on an input that is ready."""
+    script, path = Path(__file__).with_name('rival_networks.py'), folder / f'{rival}_{classes}'
+    command = map(str, [python, script, rival, classes, SIDE, path])
+    subprocess.run(list(command), check=True, stdout=subprocess.DEVNULL)
     images = torch.rand(1, 3, SIDE, SIDE)
     dtype = best_dtype(images.device)
-    network = torch.jit.load(folder / f'yolo_{classes}.pt').to(dtype)
+    network = torch.jit.load(f'{path}.pt').to(dtype)
     ready = images.to(dtype, memory_format=torch.channels_last)
     tasks: dict[str, Task] = {'PyTorch': torch.no_grad()(functools.partial(network, ready))}
     for name, open_network in RUNTIMES.items():
-        run = open_network((folder / f'yolo_{classes}.onnx').read_bytes(), 'cpu', exact=False)
+        run = open_network(Path(f'{path}.onnx').read_bytes(), 'cpu', exact=False)
         tasks[name] = functools.partial(run, images.numpy())
     return tasks
 
 
-def rivals(image: np.ndarray, yolo_python: Path, folder: Path) -> str:
+def semantic_rivals(image: np.ndarray, python: Path, folder: Path) -> str:
     import presets_peers  # noqa: F401  # it registers the U-Net, and must come after mmpca
 
-    counts = [classes for _, classes in RECIPES.values()]
-    script = Path(__file__).with_name('rival_yolo.py')
-    command = map(str, [yolo_python, script, folder, SIDE, *counts])
-    subprocess.run(list(command), check=True, stdout=subprocess.DEVNULL)
-    tasks: dict[tuple[str, str, str], Task] = {}
+    tasks: Race = {}
     for name, (recipe, classes) in RECIPES.items():
         ours = recipe.model(recipe.network(PRESETS['fast']), classes)
         smp = dict(architecture='unet', encoder=RESNET, classes=classes)
@@ -94,14 +100,35 @@ def rivals(image: np.ndarray, yolo_python: Path, folder: Path) -> str:
         for kind, model in ('ours', ours), ('U-Net', unet):
             for runtime, predictor in untrained(model, folder / f'{kind}{classes}.onnx').items():
                 tasks[name, runtime, kind] = functools.partial(predictor, image)
-        tasks |= {(name, runtime, 'YOLO'): task for runtime, task in yolo(folder, classes).items()}
-    seconds, rows = time_in_turn(tasks, ROUNDS, seconds=2), []
+        for runtime, task in bare_network('YOLO26n-sem', classes, python, folder).items():
+            tasks[name, runtime, "YOLO26n-sem's bare network"] = task
+    return race(tasks)
+
+
+def object_rivals(model: Path, data: str, python: Path, folder: Path) -> str:
+    """Cellpose's time for its masks depends on trained weights. Leaving it out favours Cellpose."""
+    pixels = typical_image(scored_dataset(model, None, data), SIDE)
+    image = pixels.flip(0).permute(1, 2, 0).contiguous().numpy()
+    ours = mmpca.load(model, 'cpu')
+    name, tasks = f'{ours.predict(image, scale=1).object_ids.max()} objects found', Race()
+    predictors = {'PyTorch': mmpca.load(model, 'cpu')} | in_each_runtime(ours, folder / 'ours.onnx')
+    for runtime, predictor in predictors.items():
+        tasks[name, runtime, 'ours'] = functools.partial(predictor.predict, image, scale=1)
+    for rival in ('YOLO26n-seg', 'Cellpose 3'):
+        for runtime, task in bare_network(rival, len(ours.classes), python, folder).items():
+            tasks[name, runtime, f"{rival}'s bare network"] = task
+    return race(tasks)
+
+
+def race(tasks: Race) -> str:
+    seconds, rows = time_in_turn(tasks, ROUNDS, seconds=5), []
+    _, *rivals = kinds = list(dict.fromkeys(key[2] for key in tasks))
     for name, runtime in dict.fromkeys(key[:2] for key in tasks):
-        own, *others = (seconds[name, runtime, kind] for kind in ('ours', 'YOLO', 'U-Net'))
+        own, *others = (seconds[name, runtime, kind] for kind in kinds)
         times = [f'{1000 * each:.1f}' for each in (own, *others)]
         rows.append([name, runtime, *times, *(f'{each / own:.2f}' for each in others)])
-    header = ['Network', 'Runtime', 'Image to labels (ms)', "YOLO26n-sem's bare network (ms)"]
-    return markdown_table([*header, 'U-Net (ms)', 'Times YOLO', 'Times U-Net'], rows)
+    header = ['Ours', 'Runtime', 'Image to labels (ms)', *(f'{each} (ms)' for each in rivals)]
+    return markdown_table([*header, *(f'Times {each}' for each in rivals)], rows)
 
 
 def exported(model: Path, data: str, image: np.ndarray, earlier: Path | None, folder: Path) -> str:
@@ -160,9 +187,9 @@ def start_up(image: np.ndarray, folder: Path) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument('model', type=Path, help='a model file of two classes')
+    parser.add_argument('model', type=Path, help='a model file of two classes, or of objects')
     parser.add_argument('folder', help='its data set')
-    parser.add_argument('--yolo-python', type=Path, help='of an environment with ultralytics')
+    parser.add_argument('--yolo-python', type=Path, help='of the environment of the rivals')
     parser.add_argument('--earlier', type=Path, help='a checkout of an earlier release')
     options = parser.parse_args()
     os.environ['OMP_NUM_THREADS'] = '1'
@@ -171,8 +198,13 @@ def main() -> None:
     image = cv2.resize(mmpca.read_data(options.folder).test[0].photo(), (SIDE, SIDE))
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
+        if has_object_head(read_checkpoint(str(options.model)).config()):
+            if not options.yolo_python:
+                parser.error('a model of objects needs --yolo-python')
+            print(object_rivals(options.model, options.folder, options.yolo_python, folder))
+            return
         if options.yolo_python:
-            print(rivals(image, options.yolo_python, folder), end='\n\n', flush=True)
+            print(semantic_rivals(image, options.yolo_python, folder), end='\n\n', flush=True)
         print(exported(options.model, options.folder, image, options.earlier, folder), end='\n\n')
         print(start_up(image, folder))
 
