@@ -54,6 +54,7 @@ class PCAObjectHead(PCADecodeHead):
     """
 
     thresholds: torch.Tensor
+    least_area: torch.Tensor
 
     def __init__(self, shape_components: int = 24, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -67,6 +68,7 @@ class PCAObjectHead(PCADecodeHead):
         start = torch.tensor([-3.0, *[0.7] * 4, *[0.0] * shape_components])
         self.conv_objects.bias = nn.Parameter(start)
         self.register_buffer('thresholds', torch.tensor(THRESHOLDS))
+        self.register_buffer('least_area', torch.zeros(1))
 
     def features(self, inputs: Sequence[torch.Tensor], size: Size | None = None) -> torch.Tensor:
         return inputs.features if isinstance(inputs, Fused) else super().features(inputs, size)
@@ -77,7 +79,8 @@ class PCAObjectHead(PCADecodeHead):
 
     def decoder(self) -> Decoder:
         basis = torch.cat([self.shapes.mean[None], self.shapes.components])
-        constants = dict(shapes=to_numpy(basis), thresholds=to_numpy(self.thresholds).copy())
+        thresholds = torch.cat([self.thresholds, self.least_area])
+        constants = dict(shapes=to_numpy(basis), thresholds=to_numpy(thresholds))
         return replace(super().decoder(), extra=self.conv_objects.out_channels, constants=constants)
 
     def add_results(self, sample: SegDataSample, scores: Scores) -> None:
@@ -107,6 +110,10 @@ class PCAObjectHead(PCADecodeHead):
         with full_precision(outputs.device):
             own = self._object_losses(outputs, targets, is_labelled)
         return super().loss(fused, batch_data_samples) | own
+
+    def _load_from_state_dict(self, state_dict: dict, prefix: str, *others: Any) -> None:
+        state_dict.setdefault(f'{prefix}least_area', torch.zeros(1))  # earlier files have none
+        super()._load_from_state_dict(state_dict, prefix, *others)
 
     def _run(self, inputs: Sequence[torch.Tensor], size: Size) -> tuple[Fused, torch.Tensor]:
         fused = Fused(inputs)

@@ -37,7 +37,7 @@ class Proposals(NamedTuple):
         centres, boxes: The patches' (x, y), and the objects' corners, in pixels of the input.
         size: That input's.
         shapes: (1 + Q, SHAPE_SIDE²): the mean shape, and then the components.
-        thresholds: The model's own `threshold` and `overlap`.
+        thresholds: The model's own `threshold`, `overlap` and `least_area`.
     """
 
     scores: np.ndarray
@@ -52,7 +52,9 @@ class Proposals(NamedTuple):
     def of(cls, network: Scores, top: int = 0) -> 'Proposals':
         """From the output for an image, or for its rows from `top` on."""
         outputs, side, known = network.extra, network.decoder.cell, network.decoder.constants
-        expected = dict(shapes=(len(outputs) - SHAPE.start + 1, SHAPE_SIDE**2), thresholds=(2,))
+        if np.shape(known.get('thresholds', ())) == (2,):  # an earlier file has no least area
+            known = {**known, 'thresholds': np.append(known['thresholds'], 0)}
+        expected = dict(shapes=(len(outputs) - SHAPE.start + 1, SHAPE_SIDE**2), thresholds=(3,))
         if {
             name: each.shape for name, each in known.items() if np.isfinite(each).all()
         } != expected:
@@ -72,7 +74,11 @@ class Proposals(NamedTuple):
         return cls._make([*columns, *chunks[-1][4:]])
 
     def separate(
-        self, labels: np.ndarray, threshold: float | None = None, overlap: float | None = None
+        self,
+        labels: np.ndarray,
+        threshold: float | None = None,
+        overlap: float | None = None,
+        least_area: float | None = None,
     ) -> Objects:
         """The objects in `labels`, which may have any size, and have 0 as the background.
 
@@ -80,9 +86,11 @@ class Proposals(NamedTuple):
             threshold: The least score of an object. That is its patch's score, times the share of
                 its shape that lies on foreground of its class which no surer object covers.
             overlap: The largest share of its shape that may lie elsewhere.
+            least_area: In pixels of the input. Smaller ones are mostly slivers at the image's edge.
         """
         threshold = self.thresholds[0] if threshold is None else threshold
         overlap = self.thresholds[1] if overlap is None else overlap
+        least_area = self.thresholds[2] if least_area is None else least_area
         basis = _blurred(self.shapes)
         order = np.argsort(-self.scores, kind='stable')
         order = order[self.scores[order] >= threshold]
@@ -117,7 +125,8 @@ class Proposals(NamedTuple):
             np.copyto(ids[box], len(kept), where=(shape > heights[box]) & ~is_background)
             np.maximum(heights[box], shape, out=heights[box])
         classes, scores = (np.array([each[column] for each in kept]) for column in (0, 1))
-        return Objects(ids, classes.astype(np.uint8), scores.astype(np.float32)).at_least(1)
+        found = Objects(ids, classes.astype(np.uint8), scores.astype(np.float32))
+        return found.at_least(round(least_area * zoom.prod()))
 
 
 def _blurred(shapes: np.ndarray) -> np.ndarray:

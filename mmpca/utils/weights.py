@@ -84,5 +84,5 @@ def absent_weights(module: nn.Module, state_dict: Mapping[str, Any], prefix: str
 
 
 def _matters(name: str) -> bool:
-    """Older checkpoints omit batch norm's step counter and a timm backbone's normalisation."""
-    return not name.endswith(('num_batches_tracked', '.renormalisation'))
+    """Older checkpoints omit batch norm's step counter, timm's normalisation and a least area."""
+    return not name.endswith(('num_batches_tracked', '.renormalisation', '.least_area'))

@@ -158,6 +158,14 @@ def test_touching_objects_of_any_size_are_told_apart_in_row_chunks_too(zoom):
     assert np.array_equal(found.ids > 0, large > 0)
 
 
+def test_the_least_area_is_in_pixels_of_the_input():
+    ids = discs([(40, 48), (100, 50)], [20, 5])
+    proposals, area = proposals_of(perfect_outputs(ids, 4)), np.count_nonzero(ids == 2)
+    labels = (ids > 0).view(np.uint8).repeat(3, 0).repeat(3, 1)
+    counts = [len(proposals.separate(labels, least_area=n).labels) for n in (area, area + 1)]
+    assert counts == [2, 1]
+
+
 def test_an_object_on_another_is_kept_if_it_is_of_another_class():
     door, handle = discs([(60, 48)], [40]), discs([(70, 50)], [8])
     both = Proposals.joined([proposals_of(perfect_outputs(each, 4)) for each in (door, handle)])

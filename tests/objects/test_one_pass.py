@@ -11,7 +11,9 @@ from types import SimpleNamespace
 import cv2
 import numpy as np
 import pytest
+import safetensors.torch
 import tifffile
+import torch
 from detection_support import NARROW
 from planning_support import discs, write_set
 from support import noise_photo, save
@@ -130,6 +132,17 @@ def test_an_exported_file_gives_the_same_objects(run):
     assert (
         expected.object_ids.max() >= 5 and (found.object_ids != expected.object_ids).mean() < 0.002
     )
+
+
+def test_the_least_area_is_stored_and_exported_and_earlier_files_have_none(run):
+    with safetensors.safe_open(run.result.model_file, 'pt') as file:
+        weights, metadata = safetensors.torch.load_file(run.result.model_file), file.metadata()
+    weights.pop('decode_head.least_area')
+    safetensors.torch.save_file(weights, 'earlier.safetensors', metadata)
+    weights['decode_head.least_area'] = torch.tensor([1000.0])
+    safetensors.torch.save_file(weights, 'large.safetensors', metadata)
+    files = 'earlier.safetensors', 'large.safetensors', mmpca.export('large.safetensors', 'a.onnx')
+    assert [mmpca.load(each).predict(scene(40)[0]).object_ids.max() for each in files] == [3, 0, 0]
 
 
 def test_the_report_pictures_each_kind_of_error_in_its_place(run):

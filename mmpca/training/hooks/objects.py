@@ -17,7 +17,7 @@ from ...utils.errors import InputError
 from ..runner_parts import bare_model, final_model
 
 # Beside the head's own.
-THRESHOLDS, OVERLAPS = (0.2, 0.3, 0.5, 0.6), (0.3, 0.7)
+THRESHOLDS, OVERLAPS, LEAST_AREAS = (0.2, 0.3, 0.5, 0.6), (0.3, 0.7), (10, 20, 40, 80)
 # A gain in `ObjectAccuracy` may be chance if it is under this, or under its standard error.
 LEAST_GAIN = 0.003
 # Further images are left out, to bound the time.
@@ -53,7 +53,7 @@ def fit_whole_shapes(basis: HeadBasis, runner: Runner, seed: int) -> None:
 
 @HOOKS.register_module()
 class ObjectThresholdHook(Hook):
-    """After training, stores the score threshold and then the overlap that validate best."""
+    """After training, stores the least area, score threshold and overlap that validate best."""
 
     # After BestWeightsHook, and before the test and the model file.
     priority = 45  # type: ignore[assignment]
@@ -69,25 +69,26 @@ class ObjectThresholdHook(Hook):
             if pixels > MAX_PIXELS:
                 break
 
-        def accuracies(setting: tuple[float, float]) -> np.ndarray:
+        def accuracies(setting: tuple[float, ...]) -> np.ndarray:
             own = [
                 match_objects(truth, without(unlabelled, separate(*setting))).accuracies.mean()
                 for truth, separate, unlabelled in images
             ]
             return np.concatenate(all_gather_object(own))
 
-        best = tuple(head.thresholds.tolist())
+        best = (*head.thresholds.tolist(), head.least_area.item())
         reached = accuracies(best)
-        for axis, values in enumerate((THRESHOLDS, OVERLAPS)):
-            settings = [(value, best[1]) if axis == 0 else (best[0], value) for value in values]
+        for axis, values in (2, LEAST_AREAS), (0, THRESHOLDS), (1, OVERLAPS):
+            settings = [(*best[:axis], value, *best[axis + 1 :]) for value in values]
             tried = {each: accuracies(each) for each in settings}
             leader = max(tried, key=lambda each: tried[each].mean())
             gains = tried[leader] - reached
             if gains.mean() > max(LEAST_GAIN, gains.std() / len(gains) ** 0.5):
                 reached, best = tried[leader], leader
         for each in (model, bare_model(runner.model)):
-            each.decode_head.thresholds.copy_(torch.tensor(best))
+            each.decode_head.thresholds.copy_(torch.tensor(best[:2]))
+            each.decode_head.least_area.fill_(best[2])
         runner.logger.info(
-            f'Objects need a score of {best[0]:.2f}, and may overlap by {best[1]:.2f}: that gives '
-            f'an ObjectAccuracy of {reached.mean():.3f} in validation.'
+            f'Objects need a score of {best[0]:.2f} and {best[2]:.0f} pixels, and may overlap by '
+            f'{best[1]:.2f}: that gives an ObjectAccuracy of {reached.mean():.3f} in validation.'
         )
