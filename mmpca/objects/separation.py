@@ -100,13 +100,15 @@ class Proposals(NamedTuple):
         ids, heights = np.zeros(labels.shape, np.int32), np.zeros(labels.shape, np.uint8)
         covered = np.zeros(labels.shape, bool)
         kept: list[tuple[int, float, list[float]]] = []
-        for index, corners, ((x, y), (middle_x, middle_y)) in zip(
-            order.tolist(), boxes.tolist(), points.clip(0, last).astype(int).tolist(), strict=True
-        ):
+        # Flat places, as a list for each patch would keep Python's garbage collector busy.
+        places, middles = (points.clip(0, last).astype(int) @ [1, labels.shape[1]]).T.tolist()
+        is_covered = covered.ravel().data
+        for rank, place in enumerate(places):
             # Most patches repeat an object that has been kept, which is quicker to see from these.
-            if covered[y, x]:
+            if is_covered[place]:
                 continue
-            if (other := ids[middle_y, middle_x]) and _iou(kept[other - 1][2], corners) > SAME_BOX:
+            index, corners = order[rank], boxes[rank].tolist()
+            if (other := ids.flat[middles[rank]]) and _iou(kept[other - 1][2], corners) > SAME_BOX:
                 continue
             values = basis[0] + self.coefficients[index].astype(np.float32) @ basis[1:]
             box, shape = _pasted(values, corners, labels.shape)
