@@ -12,6 +12,7 @@ from pathlib import Path
 import mmpca  # isort: skip  (MMSeg's models import only after it)
 import numpy as np
 import presets
+import runs
 import scipy.ndimage
 from PIL import Image
 
@@ -102,7 +103,7 @@ def measure(data: Data, folder: Path, steps: int, seed: int) -> dict[str, object
     return dict(images=len(rows), steps=steps, flagged=flagged, faults=found)
 
 
-def table(results: presets.Results) -> str:
+def table(results: runs.Results) -> str:
     rows = []
     for name, runs in results.items():
         for seed, run in runs.items():
@@ -141,11 +142,11 @@ def main() -> None:
     add('--results', type=Path, default=Path(__file__).with_suffix('.json'))
     options = parser.parse_args()
     for name in options.sets:
-        if str(options.seed) not in presets.read_results(options.results).get(name, {}):
+        if str(options.seed) not in runs.read_results(options.results).get(name, {}):
             folder = options.work_dir / f'{name}_{options.seed}_{options.steps}'
             row = measure(presets.data_of(options.data, name), folder, options.steps, options.seed)
-            presets.record(options.results, name, str(options.seed), row)
-    print(table(presets.read_results(options.results)))
+            runs.record(options.results, name, str(options.seed), row)
+    print(table(runs.read_results(options.results)))
 
 
 if __name__ == '__main__':

@@ -15,6 +15,7 @@ from pathlib import Path
 import mmpca  # noqa: F401  # isort: skip  (MMSeg's models import only after it)
 import numpy as np
 import presets
+import runs
 import torch
 from few_labels import Instant
 from mmengine.registry import init_default_scope
@@ -90,11 +91,11 @@ def main() -> None:
     init_default_scope('mmseg')
     for name in options.pools:
         for draw in range(options.draws):
-            if str(draw) not in presets.read_results(options.results).get(name, {}):
-                presets.record(options.results, name, str(draw), draw_row(options.data, name, draw))
+            if str(draw) not in runs.read_results(options.results).get(name, {}):
+                runs.record(options.results, name, str(draw), draw_row(options.data, name, draw))
     rows = [
         [name, *(f'{statistics.fmean(row[key] for row in draws.values()):.3f}' for key in COLUMNS)]
-        for name, draws in presets.read_results(options.results).items()
+        for name, draws in runs.read_results(options.results).items()
     ]
     print(markdown_table(['Pool', *COLUMNS], rows))
 

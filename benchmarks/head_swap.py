@@ -43,7 +43,7 @@ def main() -> None:
     add = parser.add_argument
     add('data', type=Path, help="the folder of the data sets' folders")
     add('--steps', type=int, default=200, help='of the fine-tune')
-    add('--work-dir', type=Path, default='work_dirs/presets', help='that of presets.py')
+    add('--work-dir', type=Path, default='work_dirs/rivals', help='that of presets.py')
     options = parser.parse_args()
     init_default_scope('mmseg')
     folder = options.work_dir / DATA
@@ -55,7 +55,7 @@ def main() -> None:
     runs = {'DeepLabV3+': (stock, checkpoint, RUNNERS.build(stock).test()['mIoU'])}
     for name, steps in ('After one pass', 0), (f'After {options.steps} steps', options.steps):
         config, work_dir = swapped(options.data, checkpoint, steps), folder / f'swapped-{steps}'
-        score = presets.run(config, work_dir).scores['mIoU']
+        score = runs.run(config, work_dir).scores['mIoU']
         runs[name] = config, work_dir / 'model.safetensors', score
 
     images = [each.photo() for each in presets.data_of(options.data, DATA).test[:1]]

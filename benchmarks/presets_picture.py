@@ -36,7 +36,7 @@ def painted(labels: np.ndarray) -> np.ndarray:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument('data', type=Path)
-    parser.add_argument('--work-dir', type=Path, default='work_dirs/presets')
+    parser.add_argument('--work-dir', type=Path, default='work_dirs/rivals')
     parser.add_argument('-o', '--out', default='docs/pictures/dubai.jpg')
     options = parser.parse_args()
     model = mmpca.load(options.work_dir / 'dubai' / 'fast' / 'model.safetensors')
