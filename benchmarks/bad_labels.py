@@ -105,8 +105,8 @@ def measure(data: Data, folder: Path, steps: int, seed: int) -> dict[str, object
 
 def table(results: runs.Results) -> str:
     rows = []
-    for name, runs in results.items():
-        for seed, run in runs.items():
+    for name, seeds in results.items():
+        for seed, run in seeds.items():
             faults = run['faults']
             top = [each for each in faults if each['rank'] <= run['images'] / 10]
             by_kind = [

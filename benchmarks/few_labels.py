@@ -203,9 +203,9 @@ def taught_row(data: Data, samples: list[Sample]) -> dict[str, Any]:
 def table(results: dict[str, Any]) -> str:
     columns = ('instant', 'left_out', 'probe', 'unet', 'taught')
     rows = []
-    for name, runs in results.items():
-        for count in dict.fromkeys(key.partition('/')[0] for key in runs):
-            draws = [run for key, run in runs.items() if key.partition('/')[0] == count]
+    for name, own in results.items():
+        for count in dict.fromkeys(key.partition('/')[0] for key in own):
+            draws = [run for key, run in own.items() if key.partition('/')[0] == count]
             values = ([run[key] for run in draws if run.get(key) is not None] for key in columns)
             means = [f'{statistics.fmean(each):.3f}' if each else '' for each in values]
             rows.append([name, count, str(len(draws)), *means])
