@@ -69,7 +69,9 @@ def point_at(config: Config, folder: str | None, options: Mapping[str, object]) 
             return
     for key in set(reader) - {*ANY_FOLDER_KEYS, *options}:
         del reader[key]
-    if type_name(reader) != 'ObjectFolderDataset':
+    if has_object_head(config):
+        reader['type'] = 'ObjectFolderDataset'
+    elif type_name(reader) != 'ObjectFolderDataset':
         reader['type'] = 'InstanceFolderDataset' if is_instances else 'MaskFolderDataset'
     reader['split'] = 'test'
     for step in [] if is_instances else reader.get('pipeline', []):

@@ -15,6 +15,7 @@ import safetensors.torch
 import tifffile
 import torch
 from detection_support import NARROW
+from mmengine.config import Config
 from planning_support import discs, write_set
 from support import noise_photo, save
 
@@ -143,6 +144,14 @@ def test_the_least_area_is_stored_and_exported_and_earlier_files_have_none(run):
     safetensors.torch.save_file(weights, 'large.safetensors', metadata)
     files = 'earlier.safetensors', 'large.safetensors', mmpca.export('large.safetensors', 'a.onnx')
     assert [mmpca.load(each).predict(scene(40)[0]).object_ids.max() for each in files] == [3, 0, 0]
+
+
+def test_a_model_whose_config_had_no_test_data_can_be_tested(run):
+    config = Config.fromfile(run.result.work_dir / 'plan.py')
+    config.update(test_dataloader=None, test_evaluator=None, test_cfg=None)
+    config.update(load_from=str(run.result.model_file), custom_hooks=[])
+    again = mmpca.train(config, work_dir='again', cfg_options={'train_cfg.max_iters': 1})
+    assert 'mask_AP' in mmpca.test(again.model_file, run.root, work_dir='t').scores
 
 
 def test_the_report_pictures_each_kind_of_error_in_its_place(run):
