@@ -28,7 +28,9 @@ def main() -> None:
         list(np.load(options.folder / f'{name}.npz').values())
         for name in ('train', 'truth', 'test')
     )
-    flows = dynamics.labels_to_flows(truth, device=torch.device('cpu'))  # not counted as training
+    has_gpu = torch.cuda.is_available()
+    # Not counted as training.
+    flows = dynamics.labels_to_flows(truth, device=torch.device('cuda' if has_gpu else 'cpu'))
 
     def trained(
         epochs: int, per_epoch: int, count: int, gpu: bool = False
@@ -46,7 +48,7 @@ def main() -> None:
     steps = math.ceil(options.seconds / step)
     per_epoch = math.ceil(steps / EPOCHS)
     epochs = math.ceil(steps / per_epoch)
-    model, seconds = trained(epochs, BATCH * per_epoch, len(images), torch.cuda.is_available())
+    model, seconds = trained(epochs, BATCH * per_epoch, len(images), has_gpu)
     diameter = model.net.diam_labels.item()
     found = [model.eval(image, channels=[0, 0], diameter=diameter)[0] for image in tests]
     np.savez_compressed(options.folder / 'found.npz', *found)
