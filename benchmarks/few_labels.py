@@ -22,6 +22,7 @@ from typing import Any
 import mmpca  # isort: skip  (MMSeg's models import only after it)
 import numpy as np
 import presets
+import runs
 import torch
 import torch.nn.functional as F
 from huggingface_hub.constants import HF_HOME
@@ -35,7 +36,8 @@ from mmpca.engine.loading import build_model
 from mmpca.evaluation import ShapeIoUMetric
 from mmpca.planning.instant import PATCH, plan_instant
 from mmpca.planning.options import PlanOptions
-from mmpca.planning.semantic import plan_semantic
+from mmpca.planning.schedule import CPU
+from mmpca.planning.semantic import SemanticPlanner
 from mmpca.planning.teacher import label_with
 from mmpca.shape.scores import Scores
 from mmpca.training import views as features
@@ -125,7 +127,7 @@ def unet_row(root: Path, name: str, order: list[int], count: int) -> dict[str, A
     config.val_dataloader.dataset.update(split='train', indices=order[count:][:UNET_VALIDATED])
     config.train_cfg.val_interval = UNET_STEPS // 10
     with tempfile.TemporaryDirectory() as folder:
-        stopwatch = presets.run(config, Path(folder, 'unet'))
+        stopwatch = runs.run(config, Path(folder, 'unet'))
     key = 'mIoU' if 'mIoU' in stopwatch.scores else 'IoU'
     to_best, _ = max(stopwatch.validations, key=lambda each: each[1][key])
     return dict(
@@ -190,10 +192,12 @@ def taught_row(data: Data, samples: list[Sample]) -> dict[str, Any]:
         few = mmpca.read_data(root, **options)
         config = plan_instant(few, options).config()
         config.update(test_cfg=None, test_dataloader=None, test_evaluator=None)
-        presets.run(config, work / 'teacher')
+        runs.run(config, work / 'teacher')
         labels = label_with(str(work / 'teacher/model.safetensors'), few, work)
-        plan = plan_semantic(few, PlanOptions(data=options), choose_device(), labels)
-        stopwatch = presets.run(plan.config(), work / 'taught')
+        plan = SemanticPlanner(few, PlanOptions(data=options), choose_device(), CPU, labels).plan(
+            None
+        )
+        stopwatch = runs.run(plan.config(), work / 'taught')
     score = stopwatch.scores.get('mIoU', stopwatch.scores['IoU'])
     return dict(taught=score, taught_seconds=round(stopwatch.seconds))
 
@@ -201,9 +205,9 @@ def taught_row(data: Data, samples: list[Sample]) -> dict[str, Any]:
 def table(results: dict[str, Any]) -> str:
     columns = ('instant', 'left_out', 'probe', 'unet', 'taught')
     rows = []
-    for name, runs in results.items():
-        for count in dict.fromkeys(key.partition('/')[0] for key in runs):
-            draws = [run for key, run in runs.items() if key.partition('/')[0] == count]
+    for name, done in results.items():
+        for count in dict.fromkeys(key.partition('/')[0] for key in done):
+            draws = [run for key, run in done.items() if key.partition('/')[0] == count]
             values = ([run[key] for run in draws if run.get(key) is not None] for key in columns)
             means = [f'{statistics.fmean(each):.3f}' if each else '' for each in values]
             rows.append([name, count, str(len(draws)), *means])
@@ -231,8 +235,8 @@ def main() -> None:
         task: Callable[..., Mapping[str, object]],
         *arguments: object,
     ) -> None:
-        if column not in presets.read_results(options.results).get(name, {}).get(key, {}):
-            presets.record(options.results, name, key, task(*arguments))
+        if column not in runs.read_results(options.results).get(name, {}).get(key, {}):
+            runs.record(options.results, name, key, task(*arguments))
 
     for name in options.sets:
         data = presets.data_of(options.data, name)
@@ -251,7 +255,7 @@ def main() -> None:
                 if options.earlier:
                     more = [*samples, data.train[order[size]]]
                     run(name, key, 'seconds', timed_row, more, options.earlier)
-    print(table(presets.read_results(options.results)))
+    print(table(runs.read_results(options.results)))
 
 
 if __name__ == '__main__':

@@ -173,8 +173,11 @@ class GridHead(BaseDecodeHead):
 def _accuracy(logits: torch.Tensor, labels: torch.Tensor, ignore_index: int) -> torch.Tensor:
     """The percentage of the labelled pixels whose label is their best class."""
     counted = labels != ignore_index
-    right = logits.gather(1, labels * counted) == logits.amax(1, keepdim=True)
-    return 100 * (right & counted).sum() / counted.sum().clamp(min=1)
+    if logits.shape[1] == 2:
+        right = (logits[:, 1:] > logits[:, :1]) == labels.bool()
+    else:
+        right = logits.gather(1, labels * counted) == logits.amax(1, keepdim=True)
+    return 100 * (right & counted).count_nonzero() / counted.count_nonzero().clamp(min=1)
 
 
 def listed(numbers: Numbers) -> list[int]:

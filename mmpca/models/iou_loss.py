@@ -65,9 +65,9 @@ def _foreground_sums(
     logits: torch.Tensor, target: torch.Tensor, weight: torch.Tensor
 ) -> torch.Tensor:
     """Overlap, predicted area and labelled area of class 1: (3, N, 1)."""
-    margin = logits[:, 0] if logits.shape[1] == 1 else logits[:, 1] - logits[:, 0]
-    predicted = margin.sigmoid() * weight
-    areas = (predicted * target, predicted, weight * target)
+    first, *second = logits.unbind(1)  # its gradient is cheaper than that of indexing
+    share, labelled = (second[0] - first if second else first).sigmoid(), weight * target
+    areas = (share * labelled, share * weight, labelled)
     return torch.stack([area.sum(1, keepdim=True) for area in areas])
 
 
