@@ -194,9 +194,7 @@ def taught_row(data: Data, samples: list[Sample]) -> dict[str, Any]:
         config.update(test_cfg=None, test_dataloader=None, test_evaluator=None)
         runs.run(config, work / 'teacher')
         labels = label_with(str(work / 'teacher/model.safetensors'), few, work)
-        plan = SemanticPlanner(few, PlanOptions(data=options), choose_device(), CPU, labels).plan(
-            None
-        )
+        plan = SemanticPlanner(few, PlanOptions(data=options), choose_device(), CPU, labels).plan()
         stopwatch = runs.run(plan.config(), work / 'taught')
     score = stopwatch.scores.get('mIoU', stopwatch.scores['IoU'])
     return dict(taught=score, taught_seconds=round(stopwatch.seconds))
@@ -205,9 +203,9 @@ def taught_row(data: Data, samples: list[Sample]) -> dict[str, Any]:
 def table(results: dict[str, Any]) -> str:
     columns = ('instant', 'left_out', 'probe', 'unet', 'taught')
     rows = []
-    for name, done in results.items():
-        for count in dict.fromkeys(key.partition('/')[0] for key in done):
-            draws = [run for key, run in done.items() if key.partition('/')[0] == count]
+    for name, own in results.items():
+        for count in dict.fromkeys(key.partition('/')[0] for key in own):
+            draws = [run for key, run in own.items() if key.partition('/')[0] == count]
             values = ([run[key] for run in draws if run.get(key) is not None] for key in columns)
             means = [f'{statistics.fmean(each):.3f}' if each else '' for each in values]
             rows.append([name, count, str(len(draws)), *means])
