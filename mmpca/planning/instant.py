@@ -28,7 +28,7 @@ def plan_instant(data: Data, options: Mapping[str, object]) -> Plan:
     """Every training image is fitted on."""
     samples, resize = data.split('train'), dict(type='ResizeLongSide', size=LONG_SIDE)
     layout, excerpts = read_masks(data, samples)
-    augmentation = safe_augmentation(layout, has_no_direction=False)
+    augmentation = safe_augmentation(layout, reason_to_turn=None)
     if len(samples) > MOST_MIRRORED:
         augmentation = augmentation.unmirrored('There are images enough without.')
     validation = 'Each image is scored by a fit on the others, so none is held out.'
