@@ -30,7 +30,8 @@ class Video:
         try:
             with self._open() as container:
                 stream = container.streams.video[0]
-                self.rate = stream.average_rate or stream.guessed_rate or USUAL_RATE
+                rate = stream.average_rate or stream.guessed_rate or USUAL_RATE
+                self.rate = Fraction(rate.numerator, rate.denominator)  # PyAV has a type of its own
                 self.pixel_aspect = stream.sample_aspect_ratio or Fraction(1)
                 seconds = (container.duration or 0) / av.time_base
                 self.expected_frames = stream.frames or round(seconds * self.rate)

@@ -98,7 +98,7 @@ class ModelSpec:
         dataset = _data_options(dataset_of(config, 'test'), dataset_of(config, 'train'))
         hooks = [
             *hooks_of(config, 'PrecisionHook'),
-            (config.get('default_hooks') or {}).get('precision'),
+            (config.get('default_hooks') or {}).get('precision'),  # `to_config` gives it no type
         ]
         hook = next((each for each in hooks if each is not None), {'precision': 'float32'})
         palette = dataset_meta.get('palette')
