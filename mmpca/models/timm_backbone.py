@@ -210,13 +210,9 @@ class TimmBackbone(BaseModule):
 def _remove_widening(features: Any) -> None:
     from timm.models._efficientnet_blocks import ConvBnAct
 
-    stages = getattr(features.model, 'blocks', [None])
+    stages: Any = getattr(features.model, 'blocks', [nn.Identity()])
     is_last = max(features.out_indices) == len(features.feature_info.info) - 1
-    if not (
-        is_last
-        and isinstance(stages[-1], nn.Sequential)
-        and [*map(type, stages[-1])] == [ConvBnAct]
-    ):
+    if not (is_last and [type(each) for each in stages[-1].children()] == [ConvBnAct]):
         raise InputError('widen=False is for the last feature map of a MobileNet: remove it.')
     features.feature_info.info[-1]['num_chs'] = stages[-1][0].conv.in_channels
     stages[-1] = nn.Sequential()

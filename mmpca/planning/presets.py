@@ -11,6 +11,8 @@ MOBILENET = 'mobilenetv4_conv_small.e2400_r224_in1k'
 RESNET = 'resnet18.a1_in1k'
 # The channels of the feature maps at strides 2, 4, 8, 16 and 32.
 CHANNELS = {MOBILENET: (32, 32, 64, 96, 960), RESNET: (64, 64, 128, 256, 512)}
+# Those of the MobileNet's last map, before its widening layer.
+NARROW_CHANNELS = 128
 DINOV2: Settings = dict(
     type='VisionTransformer',
     img_size=518,
@@ -48,6 +50,7 @@ class Network:
     steps: tuple[int, int]
     choice: Choice
     lr_mult: dict[str, float] = field(default_factory=dict)
+    top_down_channels: int | None = None
     cost: float = 1
     tile: int = 1280
 
@@ -82,12 +85,16 @@ def fast(needs: Needs) -> Network:
             steps=(4000, 6000),
             choice=Choice('Network', 'MobileNetV4-S', THIN),
         )
+    backbone, in_channels = _timm(MOBILENET, needs, last_stage=4)
     return Network(
-        *_timm(MOBILENET, needs, last_stage=4),
-        channels=96 if needs.has_parts else 48,
-        lr=4e-4 if needs.has_parts else 1.5e-4,
-        lr_mult={'decode_head': 11 if needs.has_parts else 30},
-        steps=(2000, 3000),
+        # The first two stages would take a quarter of a step's time to learn next to nothing.
+        dict(backbone, frozen_stages=1, widen=False),
+        [*in_channels[:-1], NARROW_CHANNELS],
+        channels=64 if needs.has_parts else 32,
+        top_down_channels=128 if needs.has_parts else 64,
+        lr=4e-4 if needs.has_parts else 2e-4,
+        lr_mult={'decode_head': 11 if needs.has_parts else 22, '.bn': 10},
+        steps=(2800, 4000),
         choice=Choice('Network', 'MobileNetV4-S', PARTS if needs.has_parts else LARGE),
     )
 

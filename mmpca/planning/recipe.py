@@ -13,6 +13,8 @@ STRIDE = 32  # of the deepest feature map
 # (Patch size, components), cheapest first. The last loses nothing.
 BASES = ((8, 16), (4, 10), (4, 16))
 SMALL_CROP = 96
+# The least width of a head that draws more than one shape in a patch.
+MULTICLASS_CHANNELS = 48
 TILE_OVERLAP = 128
 LARGEST_SIDE = 4096
 IMAGENET = dict(
@@ -96,15 +98,17 @@ class Recipe(NamedTuple):
         return self.batch_size(budget) * math.prod(self.crop)
 
     def model(self, network: Network, num_classes: int) -> Settings:
-        head = dict(
+        head: Settings = dict(
             type='PCADecodeHead',
             num_classes=num_classes,
             in_channels=network.in_channels,
             in_index=list(range(len(network.in_channels))),
-            channels=network.channels,
+            channels=max(network.channels, MULTICLASS_CHANNELS * (num_classes > 2)),
             patch_size=self.patch_size,
             num_components=self.num_components,
         )
+        if network.top_down_channels:
+            head['top_down_channels'] = network.top_down_channels
         tile, stride = (network.tile,) * 2, (network.tile - TILE_OVERLAP,) * 2
         tiled = dict(mode='slide', crop_size=tile, stride=stride, blend=True)
         is_whole = self.long_side and self.long_side <= 2 * network.tile
