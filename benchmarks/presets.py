@@ -19,7 +19,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import mmpca  # isort: skip  # noqa: F401  (MMSeg's models import only after it)
+import mmpca  # isort: skip  (MMSeg's models import only after it)
 import numpy as np
 import presets_peers  # noqa: F401
 from matplotlib.figure import Figure
@@ -30,6 +30,7 @@ from runs import Bench, Results, conditions, read_results, record
 from mmpca.benchmarking.timing import time_in_turn
 from mmpca.datasets.reading import read_data
 from mmpca.datasets.samples import Data
+from mmpca.engine.export import write_onnx
 from mmpca.engine.predictor import Predictor
 from mmpca.models.grid_head import DEFAULT_LOSSES
 from mmpca.planning.options import PlanOptions
@@ -109,10 +110,7 @@ def config_of(
     rival, recipe = TRAINABLE[model], recipe or following(root, name, None, 1).plan_recipe
     usual_side = statistics.median(max(each.size) for each in data_of(root, name).train)
     geometry = _own_geometry(recipe, rival.is_coarse, usual_side)
-    return as_rival(following(root, name, {**recipe, **geometry}, steps), rival)
-
-
-def as_rival(config: Config, rival: Rival) -> Config:
+    config = following(root, name, {**recipe, **geometry}, steps)
     classes = config.model.decode_head.num_classes
     config.model.decode_head = dict(
         type='LogitsHead', num_classes=classes, loss_decode=list(DEFAULT_LOSSES), dropout_ratio=0
@@ -155,14 +153,30 @@ def train_candidates(bench: Bench, name: str) -> None:
             bench.train(name, str(recipe), config)
 
 
+def exported(bench: Bench, name: str, model: str) -> Path | None:
+    """With random weights if the model was not trained here. None if it has no plan yet."""
+    path, rows = bench.work_dir / name / f'{model}.onnx', read_results(bench.results).get(name, {})
+    if not (recipe := rows.get(model if model in PRESETS else 'fast', {}).get('recipe')):
+        return None
+    if not path.exists():
+        is_ours = model in PRESETS
+        config = (
+            following(bench.data, name, recipe, 1)
+            if is_ours
+            else config_of(bench.data, name, model, 1, recipe)
+        )
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_onnx(Predictor(config, last_checkpoint(path.with_suffix('')), 'cpu'), path)
+    return path
+
+
 def time_models(bench: Bench, name: str, models: list[str]) -> None:
-    """From a decoded test image to its labels."""
-    samples, rows, tasks = data_of(bench.data, name).test, read_results(bench.results)[name], {}
+    """From a decoded test image to its labels, exported and in the fastest runtime."""
+    samples, tasks = data_of(bench.data, name).test, {}
     images = [each.photo() for each in samples[:: math.ceil(len(samples) / TIMED_IMAGES)]]
-    for model in (each for each in models if bench.is_done(name, each)):
-        config = following(bench.data, name, rows[model]['recipe'], 1)
-        config = config if model in PRESETS else as_rival(config, TRAINABLE[model])
-        tasks[model] = partial(predict_each, Predictor(config, None), images)
+    for model in models:
+        if path := exported(bench, name, model):
+            tasks[model] = partial(predict_each, mmpca.load(path, 'cpu'), images)
     for model, seconds in time_in_turn(tasks, rounds=9, seconds=4).items():
         timing = dict(milliseconds=round(1000 * seconds / len(images), 1))
         record(bench.results, name, model, {'inference': timing | conditions()})
@@ -170,7 +184,7 @@ def time_models(bench: Bench, name: str, models: list[str]) -> None:
 
 def predict_each(predictor: Predictor, images: list[np.ndarray]) -> None:
     for image in images:
-        predictor(image)
+        predictor(image, scale='photo' if predictor.spec.long_side else None)
 
 
 def _title(model: str) -> str:
@@ -179,17 +193,19 @@ def _title(model: str) -> str:
 
 def table(results: Results) -> str:
     rows = [
-        [name, measure, *(_cell(results.get(name, {}).get(model), measure) for model in MODELS)]
+        [name, measure, *(_cell(results.get(name, {}).get(model, {}), measure) for model in MODELS)]
         for name, (_, _, measure) in SETS.items()
     ]
     return markdown_table(['Data', 'Score', *map(_title, MODELS)], rows)
 
 
-def _cell(row: Settings | None, measure: str) -> str:
-    if row is None or 'scores' not in row:
-        return 'not run'
-    speed = f', {row["inference"]["milliseconds"]} ms' if 'inference' in row else ''
-    return f'{row["scores"][measure]:.3f} ({row["steps"]} steps{speed})'
+def _cell(row: Settings, measure: str) -> str:
+    score = (
+        f'{row["scores"][measure]:.3f} after {row["steps"]} steps'
+        if 'scores' in row
+        else 'not trained'
+    )
+    return score + (f', {row["inference"]["milliseconds"]} ms' if 'inference' in row else '')
 
 
 def draw(results: Results, path: Path) -> None:
@@ -203,7 +219,7 @@ def draw(results: Results, path: Path) -> None:
     for place, (name, rows) in enumerate(timed.items(), 1):
         panel, measure = figure.add_subplot(lines, columns, place), SETS[name][2]
         for number, (model, marker) in enumerate(zip(MODELS, 'os^vD', strict=True)):
-            if 'inference' in (row := rows.get(model, {})):
+            if {'inference', 'scores'} <= set(row := rows.get(model, {})):
                 point = row['inference']['milliseconds'], row['scores'][measure]
                 [keys[_title(model)]] = panel.plot(*point, marker, color=f'C{number}')
         panel.set(title=name, xlabel='Inference (ms)', ylabel=measure)

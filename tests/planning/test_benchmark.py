@@ -43,4 +43,4 @@ def test_a_rival_gets_our_whole_time_and_a_finished_row_is_not_run_again(presets
 
     capsys.readouterr()
     presets.main(['time', *flags, *models, '--picture', 'speed.png'])
-    assert capsys.readouterr().out.count(' ms)') == 2 and Path('speed.png').exists()
+    assert capsys.readouterr().out.count(' ms ') == 2 and Path('speed.png').exists()
