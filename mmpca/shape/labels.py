@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 
 Size = tuple[int, int]
-# Small enough for a CPU's cache.
-FLOATS_AT_ONCE = 2**20
+# Small enough for a CPU's cache, and for malloc to keep the memory from one image to the next.
+FLOATS_AT_ONCE = 2**18
 
 
 def best_class(logits: np.ndarray) -> np.ndarray:
