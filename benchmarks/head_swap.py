@@ -52,19 +52,19 @@ def main() -> None:
 
     stock = presets.config_of(options.data, DATA, PEER)
     stock.update(load_from=str(checkpoint), work_dir=str(folder / 'before-swap'))
-    runs = {'DeepLabV3+': (stock, checkpoint, RUNNERS.build(stock).test()['mIoU'])}
+    models = {'DeepLabV3+': (stock, checkpoint, RUNNERS.build(stock).test()['mIoU'])}
     for name, steps in ('After one pass', 0), (f'After {options.steps} steps', options.steps):
         config, work_dir = swapped(options.data, checkpoint, steps), folder / f'swapped-{steps}'
         score = runs.run(config, work_dir).scores['mIoU']
-        runs[name] = config, work_dir / 'model.safetensors', score
+        models[name] = config, work_dir / 'model.safetensors', score
 
     images = [each.photo() for each in presets.data_of(options.data, DATA).test[:1]]
     tasks = {
         name: partial(presets.predict_each, Predictor(config, weights), images)
-        for name, (config, weights, _) in runs.items()
+        for name, (config, weights, _) in models.items()
     }
     seconds = time_in_turn(tasks, rounds=9, seconds=4)
-    rows = [[name, f'{run[2]:.3f}', f'{1000 * seconds[name]:.0f}'] for name, run in runs.items()]
+    rows = [[name, f'{run[2]:.3f}', f'{1000 * seconds[name]:.0f}'] for name, run in models.items()]
     print(markdown_table(['Model', 'mIoU', 'Latency (ms)'], rows))
 
 

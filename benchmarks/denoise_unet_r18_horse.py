@@ -1,8 +1,8 @@
 # The U-Net of presets.py, on the paper's three noises. It needs benchmarks/ in PYTHONPATH.
 _base_ = [
-    '../../configs/_base_/denoising/data.py',
-    '../../configs/_base_/schedules/denoiser_r18.py',
-    '../../configs/_base_/denoising/runtime.py',
+    '../configs/_base_/denoising/data.py',
+    '../configs/_base_/schedules/denoiser_r18.py',
+    '../configs/_base_/denoising/runtime.py',
 ]
 
 custom_imports = dict(imports=['mmpca', 'presets_peers'])
