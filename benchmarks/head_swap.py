@@ -10,6 +10,7 @@ from pathlib import Path
 
 import mmpca  # noqa: F401  # isort: skip  (MMSeg's models import only after it)
 import presets
+import runs
 from mmengine.config import Config
 from mmengine.registry import RUNNERS, init_default_scope
 
