@@ -92,7 +92,7 @@ def test_the_users_own_validation_loses_what_the_model_has_seen(first):
     plan = Config.fromfile(run.work_dir / 'plan.py')
     validation = plan.val_dataloader.dataset
     assert [build_reader(validation).samples[i].path.stem for i in validation.indices] == ['40']
-    assert plan.train_cfg.max_iters == 667
+    assert plan.train_cfg.max_iters == 934
     assert len(mmpca.load(run.model_file).spec.image_fingerprints) == len(trained) + 4
 
 
