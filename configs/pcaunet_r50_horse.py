@@ -4,5 +4,3 @@ _base_ = [
     '_base_/schedules/short.py',
     '_base_/default_runtime.py',
 ]
-
-train_cfg = dict(max_epochs=100)
