@@ -145,10 +145,8 @@ class TimmBackbone(BaseModule):
             return []
         model = getattr(self.features, 'model', self.features)
         modules = list(model.named_modules())
-        last = [f'{info["module"]}.' for info in self.features.feature_info.info][
-            : self.frozen_stages + 1
-        ]
-        places = [n for n, (name, _) in enumerate(modules) if f'{name}.'.startswith(last[-1])]
+        last = self.features.feature_info.info[: self.frozen_stages + 1][-1]['module']
+        places = [n for n, (name, _) in enumerate(modules) if f'{name}.'.startswith(f'{last}.')]
         if not places:
             raise InputError(
                 f'timm does not say where the stages of {self.name} end: remove frozen_stages.'
