@@ -26,7 +26,8 @@ test: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/pytest -n 2 --dist loadfile --ignore tests/test_project.py
+	$(BIN)/pytest tests/test_project.py
 
 # The pages' JavaScript. Needs Node.js.
 lint-scripts:

@@ -88,7 +88,7 @@ def test_a_thin_crack_in_a_large_image_shows_at_every_zoom(open_page):
     assert blue_in(shown(page)).any(1).mean() > 0.9
     for _ in range(7):
         page.keyboard.press('+')
-    zoom, columns = float(page.inner_text('#zoom')[:-1]) / 100, blue_in(shown(page)).all(0)
+    columns, zoom = blue_in(shown(page)).all(0), float(page.inner_text('#zoom')[:-1]) / 100
     assert zoom > 30 and columns.sum() == pytest.approx(zoom, abs=1)
     page.mouse.move(400, 400)
     page.mouse.down()
