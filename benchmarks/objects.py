@@ -16,7 +16,7 @@ from pathlib import Path
 import mmpca  # isort: skip  # noqa: F401  (MMSeg's models import only after it)
 import numpy as np
 from mmengine.config import Config
-from runs import WITH_TRIALS, Bench, read_results
+from runs import Bench, read_results, whole_seconds
 
 from mmpca.datasets.objects import read_objects
 from mmpca.datasets.samples import Data
@@ -50,7 +50,7 @@ def cellpose(bench: Bench, name: str, data: Data, python: str) -> None:
     pairs = zip(data.train, read_objects(data, data.train), strict=True)
     save('truth', (id_map([each.counts for each in own], sample.size) for sample, own in pairs))
     [step] = bench.cpu_step_seconds(ours)
-    seconds = RIVAL_TIME * WITH_TRIALS * ours.train_cfg.max_iters * step
+    seconds = RIVAL_TIME * whole_seconds(ours, step)
     script = Path(__file__).with_name('objects_cellpose.py')
     subprocess.run([python, script, folder, str(seconds)], check=True)
     found, matches = np.load(folder / 'found.npz').values(), []

@@ -158,15 +158,12 @@ def exported(bench: Bench, name: str, model: str) -> Path | None:
     path, rows = bench.work_dir / name / f'{model}.onnx', read_results(bench.results).get(name, {})
     if not (recipe := rows.get(model if model in PRESETS else 'fast', {}).get('recipe')):
         return None
-    if not path.exists():
-        is_ours = model in PRESETS
-        config = (
-            following(bench.data, name, recipe, 1)
-            if is_ours
-            else config_of(bench.data, name, model, 1, recipe)
-        )
-        path.parent.mkdir(parents=True, exist_ok=True)
-        write_onnx(Predictor(config, last_checkpoint(path.with_suffix('')), 'cpu'), path)
+    if model in PRESETS:
+        config = following(bench.data, name, recipe, 1)
+    else:
+        config = config_of(bench.data, name, model, 1, recipe)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_onnx(Predictor(config, last_checkpoint(path.with_suffix('')), 'cpu'), path)
     return path
 
 
@@ -179,7 +176,7 @@ def time_models(bench: Bench, name: str, models: list[str]) -> None:
             tasks[model] = partial(predict_each, mmpca.load(path, 'cpu'), images)
     for model, seconds in time_in_turn(tasks, rounds=9, seconds=4).items():
         timing = dict(milliseconds=round(1000 * seconds / len(images), 1))
-        record(bench.results, name, model, {'inference': timing | conditions()})
+        record(bench.results, name, model, {'inference': timing | conditions(device_name='cpu')})
 
 
 def predict_each(predictor: Predictor, images: list[np.ndarray]) -> None:

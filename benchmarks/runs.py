@@ -2,6 +2,7 @@
 
 import argparse
 import copy
+import itertools
 import json
 import math
 import platform
@@ -98,9 +99,14 @@ class Bench:
     @classmethod
     def of(cls, options: argparse.Namespace) -> 'Bench':
         bench = cls(*(getattr(options, name) for name in cls.__annotations__))
+        wanted = dict(asked_steps=bench.steps, precision=conditions(bench.precision)['precision'])
         for rows in read_results(bench.results).values():
-            if any(row.get('asked_steps', bench.steps) != bench.steps for row in rows.values()):
-                raise SystemExit(f'{bench.results} is for other --steps: name another file.')
+            for row, key in itertools.product(rows.values(), wanted):
+                if row.get(key, wanted[key]) != wanted[key]:
+                    raise SystemExit(
+                        f'{bench.results} has runs with {key}={row[key]}: give the same --steps '
+                        'and --precision, or name another file.'
+                    )
         return bench
 
     def is_done(self, name: str, model: str) -> bool:
@@ -141,10 +147,14 @@ class Bench:
     def give_time(self, rival: Config, ours: Config, multiple: float) -> dict[str, object]:
         """Sets the steps that a CPU takes in a `multiple` of our whole time. Returns a note."""
         theirs, own = self.cpu_step_seconds(rival, ours)
-        steps = math.ceil(multiple * WITH_TRIALS * ours.train_cfg.max_iters * own / theirs)
+        steps = math.ceil(multiple * whole_seconds(ours, own) / theirs)
         rival.train_cfg.max_iters = rival.default_hooks.checkpoint.interval = steps
         rival.train_cfg.val_interval = math.ceil(steps / VALIDATIONS)
         return dict(cpu_step_seconds=round(theirs, 3), our_cpu_step_seconds=round(own, 3))
+
+
+def whole_seconds(ours: Config, step_seconds: float) -> float:
+    return WITH_TRIALS * ours.train_cfg.max_iters * step_seconds
 
 
 def _cpu_step(config: Config, precision: str) -> Callable[[], object]:
@@ -158,8 +168,8 @@ def _cpu_step(config: Config, precision: str) -> Callable[[], object]:
     return lambda: model.train_step(copy.deepcopy(batch), optimiser)
 
 
-def conditions(precision: str = 'auto') -> dict[str, object]:
-    device = choose_device()
+def conditions(precision: str = 'auto', device_name: str | None = None) -> dict[str, object]:
+    device = choose_device(device_name)
     gpu = f'{torch.cuda.get_device_name(device)}; ' if device.type == 'cuda' else ''
     return dict(
         hardware=gpu + _processor(),

@@ -137,10 +137,10 @@ class Proposer:
             Choice('Scale', recipe.scale, f'{reason or "The smallest that is safe."} {scale}'),
             Choice(
                 'Basis',
-                f'{recipe.num_components} components of {recipe.patch_size}-pixel patches',
+                recipe.basis,
                 f'The cheapest that keeps the masks: the worst class has {self._stated(recipe)}.',
             ),
-            Choice('Crops', '{1}×{0} pixels'.format(*recipe.crop), f'{crops}.'),
+            Choice('Crops', recipe.crop_size, f'{crops}.'),
         ]
 
     def _is_safe(self, side: int) -> bool:

@@ -19,7 +19,7 @@ from .candidates import Candidate
 from .object_candidates import COARSE_ENOUGH, ObjectSizes
 from .plan import Settings
 from .presets import Network
-from .recipe import LOAD_IMAGE, LOAD_MASK, LOAD_OBJECTS, STRIDE, TILE_OVERLAP, Recipe
+from .recipe import STRIDE, TILE_OVERLAP, Recipe
 from .schedule import Steps
 from .semantic import SemanticPlanner
 from .symmetry import Augmentation, safe_augmentation
@@ -42,7 +42,6 @@ class ObjectPlanner(SemanticPlanner):
     """For data from `read_instance_data`."""
 
     trial = ObjectTrial
-    loading = (LOAD_IMAGE, LOAD_MASK, LOAD_OBJECTS)
 
     @cached_property
     def sizes(self) -> ObjectSizes:
@@ -51,15 +50,19 @@ class ObjectPlanner(SemanticPlanner):
     def candidates(self) -> list[Candidate]:
         return list(map(self.proposer.candidate, self.sizes.recipes()))
 
+    def _safe_recipe(self) -> Recipe:
+        return self.sizes.recipes()[0]
+
     def _recipe_choices(self, recipe: Recipe, reason: str | None) -> list[Choice]:
-        (small, large), (height, width) = self.sizes.at(recipe.long_side), recipe.crop
-        basis = f'{recipe.num_components} components of {recipe.patch_size}-pixel patches'
+        small, large = self.sizes.at(recipe.long_side)
         least = f'Any less would leave the small objects under {COARSE_ENOUGH} pixels across.'
         return [
             self._objects_choice(),
             Choice('Scale', recipe.scale, reason or least),
-            Choice('Basis', basis, f'The network sees the small objects at {small:.0f} pixels.'),
-            Choice('Crops', f'{width}×{height} pixels', f'It sees the large ones at {large:.0f}.'),
+            Choice(
+                'Basis', recipe.basis, f'The network sees the small objects at {small:.0f} pixels.'
+            ),
+            Choice('Crops', recipe.crop_size, f'It sees the large ones at {large:.0f}.'),
         ]
 
     def _objects_choice(self) -> Choice:

@@ -77,6 +77,14 @@ class Recipe(NamedTuple):
         )
 
     @property
+    def basis(self) -> str:
+        return f'{self.num_components} components of {self.patch_size}-pixel patches'
+
+    @property
+    def crop_size(self) -> str:
+        return '{1}×{0} pixels'.format(*self.crop)
+
+    @property
     def resize(self) -> list[Settings]:
         return [dict(type='ResizeLongSide', size=self.long_side)] if self.long_side else []
 

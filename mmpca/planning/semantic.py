@@ -55,7 +55,6 @@ class SemanticPlanner:
     """
 
     trial: type[Trial] = Trial
-    loading: Sequence[Settings] = (LOAD_IMAGE, LOAD_MASK)
 
     def __init__(
         self,
@@ -76,10 +75,11 @@ class SemanticPlanner:
 
     def plan(self, stored: Mapping[str, object] | None = None) -> Plan:
         """`stored` is an earlier plan's `plan_recipe`, to follow in place of trials."""
-        by_rule, candidates = self._safe_augmentation(), self.candidates()
+        by_rule = self._safe_augmentation()
         if stored:
             outcome = _follow(stored, self.layout, by_rule)
         else:
+            candidates = self.candidates()
             race = Race(
                 self.data, self.preset, candidates, self.trial, self._learner, self.options.steps
             )
@@ -97,7 +97,7 @@ class SemanticPlanner:
             # A later plan has only the rules to tell it which labels to swap.
             flip=augmentation.flip and augmentation.mirror_labels == by_rule.mirror_labels,
         )
-        is_safe = recipe == candidates[0].recipe
+        is_safe = recipe == self._safe_recipe()
         choices = [
             *data_choices(self.data, self.splits),
             trials_choice,
@@ -114,6 +114,9 @@ class SemanticPlanner:
     def candidates(self) -> list[Candidate]:
         """The first is the one that is safe without trials."""
         return self.proposer.candidates()
+
+    def _safe_recipe(self) -> Recipe:
+        return self.proposer.safe()
 
     def _recipe_choices(self, recipe: Recipe, reason: str | None) -> list[Choice]:
         return self.proposer.choices(recipe, reason)
@@ -147,7 +150,7 @@ class SemanticPlanner:
         # In one process, a cached crop costs less than passing it between two.
         is_cached = area * (coding.channels * (4 if coding.low else 1) + 1) < CACHE_BYTES
         workers = WORKERS * (self.budget.has_workers or not is_cached)
-        cached = dict(type='CacheSteps', transforms=[*self.loading, *recipe.resize])
+        cached = dict(type='CacheSteps', transforms=[*self.trial.loading, *recipe.resize])
         flips = [dict(type='RandomFlip', prob=prob) for prob in (0.0, 1.0)[: 1 + flip]]
         views = dict(type='TestTimeAug', transforms=[flips, [LOAD_MASK], [PACK]])
         return (

@@ -2,7 +2,7 @@
 
 import itertools
 import statistics
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -57,6 +57,7 @@ class Trial:
     """`images` and `held_out` are filled before it trains. `counts` are those of its last score."""
 
     measure = 'class IoU'
+    loading: Sequence[Settings] = (LOAD_IMAGE, LOAD_MASK)
     counts: ImageCounts
 
     def __init__(self, recipe: Recipe, learner: Learner, data: Data, device: torch.device) -> None:
@@ -70,9 +71,9 @@ class Trial:
         precision = 'float32' if best_dtype(device) == torch.float16 else 'auto'
         self.model = pretrained(learner.model, data, device, precision)
 
-    @staticmethod
-    def load(data: Data, samples: list[Sample]) -> Iterator[transforms.Sample]:
-        return loaded(data, samples, [LOAD_IMAGE, LOAD_MASK])
+    @classmethod
+    def load(cls, data: Data, samples: list[Sample]) -> Iterator[transforms.Sample]:
+        return loaded(data, samples, cls.loading)
 
     def train(self, steps: int) -> Iterator[None]:
         """Go on for a whole schedule of `steps`, and then score. Yields after each step."""
@@ -123,11 +124,12 @@ class ObjectTrial(Trial):
     """To save a fit, its whole shapes are coded in the general basis."""
 
     measure = 'ObjectAccuracy'
+    loading = (LOAD_IMAGE, LOAD_MASK, LOAD_OBJECTS)
 
-    @staticmethod
-    def load(data: Data, samples: list[Sample]) -> Iterator[transforms.Sample]:
+    @classmethod
+    def load(cls, data: Data, samples: list[Sample]) -> Iterator[transforms.Sample]:
         objects = (dict(objects=[each[:3] for each in own]) for own in read_objects(data, samples))
-        return loaded(data, samples, [LOAD_IMAGE, LOAD_MASK, LOAD_OBJECTS], objects)
+        return loaded(data, samples, cls.loading, objects)
 
     def _score(self) -> None:
         self.model.decode_head.thresholds[0] = statistics.median(YOUNG_THRESHOLDS)

@@ -28,7 +28,7 @@ from .recipe import Recipe, zoom_for
 from .schedule import CPU, different_images
 from .symmetry import Augmentation, Layout
 from .trial import HeldOut, Learner, Trial
-from .trial_views import tested_augmentation
+from .trial_views import TIE, tested_augmentation
 
 # The trials' steps cost this share of the shortest training on offer. With their loading and
 # scoring, they then stay under a third of the whole run.
@@ -39,8 +39,8 @@ LEAST_STEPS, LEAST_IMAGES, LEAST_SCORE = 30, 8, 0.05
 TRAINED, TRAINED_PIXELS, SCORED, SCORED_PIXELS = 128, 2**26, 32, 2**24
 # Of a larger image, a part with this side is scored.
 SCORED_SIDE = 1024
-# Scores tie within this share of what the better one lacks, and at most within the second number.
-TIE_SHARE, TIE = 0.05, 0.005
+# Scores tie within this share of what the better one lacks, and at most within `TIE`.
+TIE_SHARE = 0.05
 # The runner-up is dropped too if it lacks so many times as much as the leader.
 HOPELESS = 1.25
 

@@ -38,8 +38,9 @@ def test_a_rival_gets_our_whole_time_and_a_finished_row_is_not_run_again(presets
     # Four steps and their trials take the time of three that cost twice as much.
     assert (rows['fast']['steps'], rows['lraspp']['steps']) == (4, 3)
     assert rows['lraspp']['commit'] and rows['lraspp']['hardware']
-    with pytest.raises(SystemExit, match='another file'):
-        presets.main(['train', *flags[:-2]])
+    for other in flags[:-2], [*flags, '--precision', 'float16']:
+        with pytest.raises(SystemExit, match='another file'):
+            presets.main(['train', *other])
 
     capsys.readouterr()
     presets.main(['time', *flags, *models, '--picture', 'speed.png'])
