@@ -70,12 +70,12 @@ def untrained(model: dict, path: Path) -> dict[str, Predictor]:
     return {'PyTorch': Predictor(config, None, 'cpu'), **exported}
 
 
-def bare_network(rival: str, classes: int, python: Path, folder: Path) -> dict[str, Task]:
+def bare_network(rival: str, classes: int, side: int, python: Path, folder: Path) -> dict[str, Task]:
     """In each runtime, on an input that is ready."""
     script, path = Path(__file__).with_name('rival_networks.py'), folder / f'{rival}_{classes}'
-    command = map(str, [python, script, rival, classes, SIDE, path])
+    command = map(str, [python, script, rival, classes, side, path])
     subprocess.run(list(command), check=True, stdout=subprocess.DEVNULL)
-    images = torch.rand(1, 3, SIDE, SIDE)
+    images = torch.rand(1, 3, side, side)
     dtype = best_dtype(images.device)
     network = torch.jit.load(f'{path}.pt').to(dtype)
     ready = images.to(dtype, memory_format=torch.channels_last)
@@ -100,22 +100,23 @@ def semantic_rivals(image: np.ndarray, python: Path, folder: Path) -> str:
         for kind, model in ('ours', ours), ('U-Net', unet):
             for runtime, predictor in untrained(model, folder / f'{kind}{classes}.onnx').items():
                 tasks[name, runtime, kind] = functools.partial(predictor, image)
-        for runtime, task in bare_network('YOLO26n-sem', classes, python, folder).items():
+        for runtime, task in bare_network('YOLO26n-sem', classes, SIDE, python, folder).items():
             tasks[name, runtime, "YOLO26n-sem's bare network"] = task
     return race(tasks)
 
 
 def object_rivals(model: Path, data: str, python: Path, folder: Path) -> str:
     """Cellpose's time for its masks depends on trained weights. Leaving it out favours Cellpose."""
-    pixels = typical_image(scored_dataset(model, None, data), SIDE)
-    image = pixels.flip(0).permute(1, 2, 0).contiguous().numpy()
     ours = mmpca.load(model, 'cpu')
-    name, tasks = f'{ours.predict(image, scale=1).object_ids.max()} objects found', Race()
+    side = ours.spec.long_side or SIDE  # on a larger image, ours alone would run in tiles
+    pixels = typical_image(scored_dataset(model, None, data), side)
+    image = pixels.flip(0).permute(1, 2, 0).contiguous().numpy()
+    name, tasks = f'{ours.predict(image, scale=1).object_ids.max()} objects at {side}', Race()
     predictors = {'PyTorch': mmpca.load(model, 'cpu')} | in_each_runtime(ours, folder / 'ours.onnx')
     for runtime, predictor in predictors.items():
         tasks[name, runtime, 'ours'] = functools.partial(predictor.predict, image, scale=1)
     for rival in ('YOLO26n-seg', 'Cellpose 3'):
-        for runtime, task in bare_network(rival, len(ours.classes), python, folder).items():
+        for runtime, task in bare_network(rival, len(ours.classes), side, python, folder).items():
             tasks[name, runtime, f"{rival}'s bare network"] = task
     return race(tasks)
 
