@@ -26,8 +26,7 @@ test: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest -n 2 --dist loadfile --ignore tests/test_project.py
-	$(BIN)/pytest tests/test_project.py
+	$(BIN)/pytest -n 2 --dist loadfile
 
 # The pages' JavaScript. Needs Node.js.
 lint-scripts:

@@ -5,9 +5,10 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Sequence
+from functools import cache
 from os import PathLike
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
@@ -16,6 +17,9 @@ from ..shape.labels import Size
 from ..shape.scores import Scores
 from ..utils.errors import InputError
 from .onnx_file import INSTALL_ADVICE, bare_network, read_description, read_onnx
+
+if TYPE_CHECKING:
+    import openvino
 
 # Unless told so before they are imported, both runtimes report their use to their makers.
 os.environ.setdefault('OPENVINO_TELEMETRY_OPTOUT', '1')
@@ -65,11 +69,9 @@ class OnnxBackend:
 
 def open_in_openvino(model: bytes, device: str = 'cpu', exact: bool = True) -> Network:
     """Unless it is to be `exact`, it computes in 16 bits on a CPU that has them."""
-    import openvino
-
     if device != 'cpu':
         raise InputError(f'OpenVINO is used on the CPU, not on {device!r}: choose onnxruntime.')
-    core = openvino.Core()
+    core = _openvino_core()
     options: dict[str, object] = {'INFERENCE_NUM_THREADS': _threads(), 'ENABLE_CPU_PINNING': False}
     if exact:
         options['INFERENCE_PRECISION_HINT'] = 'f32'
@@ -81,6 +83,14 @@ def open_in_openvino(model: bytes, device: str = 'cpu', exact: bool = True) -> N
             return request.infer([images], share_inputs=True)[0]
 
     return run
+
+
+@cache
+def _openvino_core() -> 'openvino.Core':
+    """Each core swaps the signal stack. If two are freed out of order, the next signal crashes."""
+    import openvino
+
+    return openvino.Core()
 
 
 def open_in_onnxruntime(model: bytes, device: str = 'cpu', exact: bool = True) -> Network:

@@ -92,6 +92,19 @@ print(*sys.modules)
     assert len(list(Path('predictions/masks').glob('*.png'))) == 42
 
 
+def test_a_signal_is_handled_after_two_models_are_freed(scaling):
+    script = """
+import gc, signal, sys, mmpca
+signal.signal(signal.SIGINT, lambda *_: print('handled'))
+models = [mmpca.load(sys.argv[1], runtime='openvino') for _ in 'ab']
+while models:
+    del models[0]
+    gc.collect()
+signal.raise_signal(signal.SIGINT)
+"""
+    assert 'handled' in python('-c', script, scaling.file)
+
+
 @pytest.mark.parametrize(
     'change',
     [
