@@ -102,6 +102,7 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument('--cellpose', metavar='PYTHON', help='that of its own environment')
     options = parser.parse_args(arguments)
     bench = Bench.of(options)
+    bench.require_comparable_rows()
     for name in options.sets:
         for model in options.models:
             if model in (*PRESETS, RIVALS.get(name)) and not bench.is_done(name, model):

@@ -240,6 +240,8 @@ def main(arguments: list[str] | None = None) -> None:
     options = parser.parse_args(arguments)
     init_default_scope('mmseg')
     bench = Bench.of(options)
+    if options.action in ('train', 'candidates'):
+        bench.require_comparable_rows()
     for name in options.sets:
         if options.action == 'candidates':
             train_candidates(bench, name)

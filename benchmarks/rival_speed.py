@@ -70,7 +70,9 @@ def untrained(model: dict, path: Path) -> dict[str, Predictor]:
     return {'PyTorch': Predictor(config, None, 'cpu'), **exported}
 
 
-def bare_network(rival: str, classes: int, side: int, python: Path, folder: Path) -> dict[str, Task]:
+def bare_network(
+    rival: str, classes: int, side: int, python: Path, folder: Path
+) -> dict[str, Task]:
     """In each runtime, on an input that is ready."""
     script, path = Path(__file__).with_name('rival_networks.py'), folder / f'{rival}_{classes}'
     command = map(str, [python, script, rival, classes, side, path])

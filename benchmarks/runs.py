@@ -98,16 +98,17 @@ class Bench:
 
     @classmethod
     def of(cls, options: argparse.Namespace) -> 'Bench':
-        bench = cls(*(getattr(options, name) for name in cls.__annotations__))
-        wanted = dict(asked_steps=bench.steps, precision=conditions(bench.precision)['precision'])
-        for rows in read_results(bench.results).values():
+        return cls(*(getattr(options, name) for name in cls.__annotations__))
+
+    def require_comparable_rows(self) -> None:
+        wanted = dict(asked_steps=self.steps, precision=conditions(self.precision)['precision'])
+        for rows in read_results(self.results).values():
             for row, key in itertools.product(rows.values(), wanted):
                 if row.get(key, wanted[key]) != wanted[key]:
                     raise SystemExit(
-                        f'{bench.results} has runs with {key}={row[key]}: give the same --steps '
+                        f'{self.results} has runs with {key}={row[key]}: give the same --steps '
                         'and --precision, or name another file.'
                     )
-        return bench
 
     def is_done(self, name: str, model: str) -> bool:
         return 'scores' in read_results(self.results).get(name, {}).get(model, {})
