@@ -19,7 +19,7 @@ model = dict(
         dropout_ratio=0,
     ),
 )
-custom_hooks = []
+custom_hooks: list[dict] = []
 optim_wrapper = dict(
     optimizer=dict(lr=3e-3), paramwise_cfg=dict(custom_keys=dict(encoder=dict(lr_mult=1 / 3)))
 )
