@@ -38,8 +38,8 @@ from mmpca.utils.precision import PRECISIONS, best_dtype, tune_model
 
 # By data set and then by model.
 Results = dict[str, dict[str, dict[str, Any]]]
-# Our whole time over that of our training steps, if the trials take their full third.
-WITH_TRIALS = 1.5
+# With trials and data loading, a run takes up to this many times as long as its bare steps.
+WITH_TRIALS = 1.8
 
 
 def clock() -> float:

@@ -29,13 +29,13 @@ def test_a_rival_gets_our_whole_time_and_a_finished_row_is_not_run_again(presets
     runs = importlib.import_module('runs')
     with (
         mock.patch.object(runs, 'run', wraps=runs.run) as run,
-        mock.patch.object(runs, 'time_in_turn', return_value={0: 2.0, 1: 1.0}),
+        mock.patch.object(runs, 'time_in_turn', return_value={0: 3.0, 1: 1.0}),
     ):
         for _ in 'ab':
             presets.main(['train', *flags, *models])
     rows = json.loads(Path('rows.json').read_text())['stare']
     assert run.call_count == 2
-    # Four steps and their trials take the time of three that cost twice as much.
+    # Four steps and their trials fit in the time of three that cost three times as much.
     assert (rows['fast']['steps'], rows['lraspp']['steps']) == (4, 3)
     assert rows['lraspp']['commit'] and rows['lraspp']['hardware']
     for other in flags[:-2], [*flags, '--precision', 'float16']:
