@@ -8,12 +8,31 @@ import json
 import math
 import time
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 
 # With over 100 epochs, its learning rate decays at the end. Their length fills the budget.
 EPOCHS, BATCH = 300, 8
+# Its default drops many objects of a young network, and 0 drops none. So many images choose.
+FLOW_THRESHOLDS, JUDGES = (0.4, 0), 12
+
+
+def find(model: Any, images: list[np.ndarray], threshold: float) -> list[np.ndarray]:
+    options = dict(channels=[0, 0], diameter=model.net.diam_labels.item(), flow_threshold=threshold)
+    return [model.eval(image, **options)[0] for image in images]
+
+
+def best_threshold(model: Any, images: list[np.ndarray], truth: list[np.ndarray]) -> float:
+    from cellpose.metrics import average_precision
+
+    some = slice(None, None, math.ceil(len(images) / JUDGES))
+
+    def accuracy(threshold: float) -> float:
+        return average_precision(truth[some], find(model, images[some], threshold), 0.5)[0].mean()
+
+    return max(FLOW_THRESHOLDS, key=accuracy)
 
 
 def main() -> None:
@@ -49,10 +68,10 @@ def main() -> None:
     per_epoch = math.ceil(steps / EPOCHS)
     epochs = math.ceil(steps / per_epoch)
     model, seconds = trained(epochs, BATCH * per_epoch, len(images), has_gpu)
-    diameter = model.net.diam_labels.item()
-    found = [model.eval(image, channels=[0, 0], diameter=diameter)[0] for image in tests]
-    np.savez_compressed(options.folder / 'found.npz', *found)
+    threshold = best_threshold(model, images, truth)
+    np.savez_compressed(options.folder / 'found.npz', *find(model, tests, threshold))
     notes = dict(steps=epochs * per_epoch, seconds=seconds, cpu_step_seconds=round(step, 3))
+    notes['flow_threshold'] = threshold
     (options.folder / 'notes.json').write_text(json.dumps(notes))
 
 
