@@ -15,7 +15,7 @@ import torch
 
 # With over 100 epochs, its learning rate decays at the end. Their length fills the budget.
 EPOCHS, BATCH = 300, 8
-# Its default drops many objects of a young network, and 0 drops none. So many images choose.
+# Its default may drop many objects of a young network, and 0 drops none. So many images choose.
 FLOW_THRESHOLDS, JUDGES = (0.4, 0), 12
 
 
